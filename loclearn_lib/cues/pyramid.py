@@ -1,0 +1,97 @@
+"""Descriptors of resized crops, without cropping.
+
+GIST and HOG resize a window to a square and pool filter responses over a grid of cells. Here the
+photo is filtered once at a few sizes, its width and height scaled independently. A window takes
+the size at which it is nearest that square, and pools its cells from an integral image.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import cv2
+import numpy as np
+from numba import njit
+
+from loclearn_lib.runtime.cache import Arrays
+
+
+def resize(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize each axis on its own, so that one can shrink without aliasing as the other grows."""
+    for size in ((width, pixels.shape[0]), (width, height)):
+        shrinks = size[0] * size[1] < pixels.shape[0] * pixels.shape[1]
+        pixels = cv2.resize(
+            pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+        )
+    return pixels
+
+
+def filter_pyramid(
+    pixels: np.ndarray, sides: Sequence[int], responses: Callable[[np.ndarray], np.ndarray]
+) -> Arrays:
+    """The (rows, columns, C) `responses` of the photo at each width and height of `sides`."""
+    return {
+        f"{width}x{height}": responses(resize(pixels, width, height)).astype(np.float16)
+        for width, height in product(sides, sides)
+    }
+
+
+def pool_pyramid(
+    pyramid: Arrays, sides: Sequence[int], relative: np.ndarray, side: int, grid: tuple[int, int]
+) -> np.ndarray:
+    """Mean responses in a `grid` of (rows, columns) of each relative window, flattened.
+
+    Each window is read at the level where its width and height are nearest `side` pixels.
+    """
+    extents = (relative[:, 2:] - relative[:, :2])[..., None] * np.array(sides)
+    levels = np.array(sides)[np.abs(np.log(extents / side)).argmin(axis=-1)]
+    channels = next(iter(pyramid.values())).shape[2]
+    pooled = np.empty((len(relative), *grid, channels), np.float32)
+    for width, height in np.unique(levels, axis=0):
+        here = np.flatnonzero((levels == (width, height)).all(axis=1))
+        _pool(_integral(pyramid[f"{width}x{height}"].astype(np.float32)), relative, here, pooled)
+    return pooled.reshape(len(relative), -1)
+
+
+@njit(cache=True)
+def _integral(cells: np.ndarray) -> np.ndarray:
+    rows, columns, channels = cells.shape
+    sums = np.zeros((rows + 1, columns + 1, channels), np.float32)
+    for y in range(rows):
+        running = np.zeros(channels, np.float32)
+        for x in range(columns):
+            for c in range(channels):
+                running[c] += cells[y, x, c]
+                sums[y + 1, x + 1, c] = sums[y, x + 1, c] + running[c]
+    return sums
+
+
+@njit(cache=True, fastmath=True)
+def _pool(sums: np.ndarray, relative: np.ndarray, chosen: np.ndarray, pooled: np.ndarray) -> None:
+    """Bilinear look-ups in an integral image are exact for corners between its points."""
+    height, width = sums.shape[0] - 1, sums.shape[1] - 1
+    _, rows, columns, channels = pooled.shape
+    corners = np.empty((rows + 1, columns + 1, channels), np.float32)
+    for w in chosen:
+        left, top = relative[w, 0] * width, relative[w, 1] * height
+        dx, dy = (relative[w, 2] * width - left) / columns, (relative[w, 3] * height - top) / rows
+        for i in range(rows + 1):
+            for j in range(columns + 1):
+                _interpolate(sums, top + i * dy, left + j * dx, corners[i, j])
+        scale = np.float32(1 / (dx * dy))
+        for i in range(rows):
+            for j in range(columns):
+                for c in range(channels):
+                    total = corners[i + 1, j + 1, c] - corners[i, j + 1, c]
+                    total -= corners[i + 1, j, c] - corners[i, j, c]
+                    pooled[w, i, j, c] = max(total * scale, np.float32(0))
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _interpolate(sums: np.ndarray, y: float, x: float, found: np.ndarray) -> None:
+    row, column = min(max(int(y), 0), sums.shape[0] - 2), min(max(int(x), 0), sums.shape[1] - 2)
+    down, right = np.float32(y - row), np.float32(x - column)
+    a, b = sums[row, column], sums[row, column + 1]
+    c, d = sums[row + 1, column], sums[row + 1, column + 1]
+    for k in range(len(found)):
+        upper, lower = a[k] + right * (b[k] - a[k]), c[k] + right * (d[k] - c[k])
+        found[k] = upper + down * (lower - upper)

@@ -1,0 +1,62 @@
+"""The upright SURF descriptor (Bay et al., 2008), on a dense grid."""
+
+import cv2
+import numpy as np
+from numba import njit
+
+STEP = 6  # pixels between points
+SCALES = (1, 2)
+_SAMPLES = 20  # Haar responses along each side of a descriptor
+_FLAT = 2.0  # added to a descriptor's length, so that the noise of a flat patch stays small
+
+
+def dense_surf(pixels: np.ndarray) -> np.ndarray:
+    """(rows, columns, scales, 64) descriptors, centred in the `STEP`-pixel cells of an RGB image.
+
+    At scale s, Haar wavelets of side 2s are sampled 20 × 20 times, s apart, and weighted by a
+    Gaussian of σ = 3.3s. Each of 4 × 4 regions gives (Σdx, Σdy, Σ|dx|, Σ|dy|).
+    """
+    rows, columns = (max(1, round(side / STEP)) for side in pixels.shape[:2])
+    grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (columns * STEP, rows * STEP))
+    offsets = np.arange(_SAMPLES) - (_SAMPLES - 1) / 2
+    weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * 3.3**2)).astype(np.float32)
+    descriptors = np.stack(
+        [
+            _sum_regions(*_haar(grey, scale), weights, rows, columns, STEP // scale)
+            for scale in SCALES
+        ],
+        axis=2,
+    )
+    return descriptors / (np.linalg.norm(descriptors, axis=-1, keepdims=True) + _FLAT)
+
+
+def _haar(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
+    """Right half less left, and lower less upper, as mean grey levels, every `scale` pixels."""
+    before = (_SAMPLES // 2 + 1) * scale - STEP // 2
+    after = _SAMPLES * scale
+    padded = cv2.copyMakeBorder(grey, before, after, before, after, cv2.BORDER_REFLECT)
+    sums = cv2.integral(padded, sdepth=cv2.CV_64F)[::scale, ::scale]
+    tall, wide = sums[2:] - sums[:-2], sums[:, 2:] - sums[:, :-2]
+    dx, dy = np.diff(tall, 2, axis=1), np.diff(wide, 2, axis=0)
+    return (dx / (2 * scale**2)).astype(np.float32), (dy / (2 * scale**2)).astype(np.float32)
+
+
+@njit(cache=True, fastmath=True)
+def _sum_regions(
+    dx: np.ndarray, dy: np.ndarray, weights: np.ndarray, rows: int, columns: int, step: int
+) -> np.ndarray:
+    descriptors = np.empty((rows, columns, 64), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            for region in range(16):
+                across = down = across_size = down_size = np.float32(0)
+                for i in range(region // 4 * 5, region // 4 * 5 + 5):
+                    for j in range(region % 4 * 5, region % 4 * 5 + 5):
+                        u = weights[i, j] * dx[row * step + i, column * step + j]
+                        v = weights[i, j] * dy[row * step + i, column * step + j]
+                        across, across_size = across + u, across_size + abs(u)
+                        down, down_size = down + v, down_size + abs(v)
+                sums = (across, down, across_size, down_size)
+                for k in range(4):
+                    descriptors[row, column, 4 * region + k] = sums[k]
+    return descriptors

@@ -1,0 +1,59 @@
+"""Writes the demo scenes into the cache, in VOC layout."""
+
+import shutil
+import tempfile
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from loclearn_lib.data.demo.figures import META_FIGURES, TEST_FIGURES
+from loclearn_lib.data.demo.scenes import paint_scene
+from loclearn_lib.runtime.cache import cache_dir
+from loclearn_lib.runtime.fingerprint import fingerprint
+
+_PHOTOS_IN_TEST_SET = 12
+_PHOTOS_IN_META_SET = 10
+_ANNOTATION = """<annotation>
+  <object>
+    <name>{}</name>
+    <pose>{}</pose>
+    <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>
+  </object>
+</annotation>
+"""
+
+
+def demo_folder() -> Path:
+    """The folder of the demo scenes. They are painted anew whenever their code has changed."""
+    folder = cache_dir() / "demo" / fingerprint(demo_folder)
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(suffix=".partial", dir=folder.parent))
+        try:
+            _write_scenes(partial)
+            if not folder.is_dir():  # another run may have been quicker
+                partial.rename(folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def _write_scenes(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    scenes = [
+        (label, figures[label], pose)
+        for figures, count in (
+            (TEST_FIGURES, _PHOTOS_IN_TEST_SET),
+            (META_FIGURES, _PHOTOS_IN_META_SET),
+        )
+        for label, pose, _ in product(figures, ("Left", "Right"), range(count))
+    ]
+    for subfolder in ("JPEGImages", "Annotations"):
+        (folder / subfolder).mkdir()
+    for number, (label, figure, pose) in enumerate(scenes, start=1):
+        pixels, (xmin, ymin, xmax, ymax) = paint_scene(figure, pose == "Left", rng)
+        Image.fromarray(pixels).save(folder / "JPEGImages" / f"{number:06}.jpg", quality=92)
+        annotation = _ANNOTATION.format(label, pose, xmin + 1, ymin + 1, xmax, ymax)
+        (folder / "Annotations" / f"{number:06}.xml").write_text(annotation, encoding="utf-8")

@@ -1,0 +1,72 @@
+"""The rule that turns annotated photos into co-localization problems."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.voc import Annotated
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    """Photos that each show one class in one pose.
+
+    `truth[n]` holds all (K, 4) boxes of the class in photo n. `negatives` lack the class.
+    """
+
+    label: str
+    viewpoint: str
+    photos: tuple[Photo, ...]
+    truth: tuple[np.ndarray, ...]
+    negatives: tuple[Photo, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} {self.viewpoint}"
+
+
+def members(annotated: Sequence[Annotated], label: str, pose: str) -> list[Annotated]:
+    """The photos with an instance of the class in the pose, neither difficult nor truncated."""
+    return [
+        entry
+        for entry in annotated
+        if any(
+            (i.label, i.pose) == (label, pose) and not (i.difficult or i.truncated)
+            for i in entry.instances
+        )
+    ]
+
+
+def derive_sets(
+    annotated: Sequence[Annotated],
+    labels: Collection[str],
+    poses: Collection[str],
+    *,
+    most_photos: int | None = None,
+    negatives: Sequence[Annotated] = (),
+    most_negatives: int | None = None,
+) -> list[PhotoSet]:
+    """One set for each class and pose that has photos: the first `most_photos` of them.
+
+    A set's negatives are the first `most_negatives` of `negatives` that lack its class.
+    """
+    sets = []
+    for label in labels:
+        without = [entry.photo for entry in negatives if not len(entry.boxes(label))]
+        for pose in poses:
+            if chosen := members(annotated, label, pose)[:most_photos]:
+                photos = tuple(entry.photo for entry in chosen)
+                truth = tuple(entry.boxes(label) for entry in chosen)
+                sets.append(PhotoSet(label, pose, photos, truth, tuple(without[:most_negatives])))
+    return sets
+
+
+def known_boxes(sets: Sequence[PhotoSet]) -> dict[Photo, np.ndarray]:
+    """Each photo of the sets once, with the boxes of all the sets that it is in."""
+    boxes: dict[Photo, list[np.ndarray]] = {}
+    for photo_set in sets:
+        for photo, truth in zip(photo_set.photos, photo_set.truth, strict=True):
+            boxes.setdefault(photo, []).append(truth)
+    return {photo: np.unique(np.concatenate(found), axis=0) for photo, found in boxes.items()}

@@ -1,0 +1,118 @@
+"""Inference with no tables, for potentials that are squared distances.
+
+Given the others' choices, node n's cost for label x is, up to a constant and the factor ρ_n,
+
+    u(x) + (S − ρ_n) |x|² − 2 x · Σ_{m≠n} ρ_m x_m,    S = Σρ,
+
+so the others enter through one vector and a sweep costs O(NWD). Restarts run side by side, which
+turns that product into a matrix product. It is a local search, and gives no bound.
+"""
+
+import numpy as np
+from numba import njit
+
+from loclearn_lib.inference.crf import DistanceCRF
+from loclearn_lib.inference.nodes import Solution
+
+_FINALISTS = 4
+
+
+def centroid(
+    crf: DistanceCRF, max_iter: int = 100, restarts: int = 32, random_state: int = 0
+) -> Solution:
+    """Sweep until no node can do better alone. After each sweep the worse restarts are dropped."""
+    rho, offsets = crf.responsibilities, crf.offsets
+    points = crf.points()
+    norms = np.einsum("wd,wd->w", points, points)
+    unary = np.concatenate([costs - costs.min() for costs in crf.unary])
+    own = (unary + (rho.sum() - rho).repeat(crf.sizes) * norms).astype(np.float32)
+
+    labels = _starts(crf, points, own, restarts, np.random.default_rng(random_state))
+    totals = _totals(points, offsets, rho, labels)
+    best, lowest = labels[0], np.inf
+    for sweep in range(1, max_iter + 1):
+        moved = _sweep(points, offsets, rho, own, labels, totals)
+        chosen = offsets[:-1] + labels
+        energies = (unary[chosen] + rho.sum() * norms[chosen]) @ rho - (totals**2).sum(axis=1)
+        if energies.min() <= lowest:
+            best, lowest = labels[energies.argmin()].copy(), energies.min()
+        order = np.unique(energies, return_index=True)[1][: max(_FINALISTS, restarts >> sweep - 1)]
+        order = order[moved[order]]
+        if not len(order):
+            break
+        labels, totals = labels[order], totals[order]
+    return Solution(best, crf.energy(best), None, sweep, not len(order))
+
+
+def _starts(
+    crf: DistanceCRF, points: np.ndarray, own: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(count, N) labels: each node's best reply if all others chose one and the same anchor.
+
+    The first anchor is the mean of the nodes' favourites. The others are single labels, since one
+    good example of the object draws its like from every photo.
+    """
+    rho, firsts = crf.responsibilities, crf.offsets[:-1]
+    favourites = firsts + [costs.argmin() for costs in crf.unary]
+    nodes = np.resize(rng.permutation(len(crf)), count)
+    picks = firsts[nodes] + rng.integers(crf.sizes[nodes])
+    trusted = min(count // 2, len(crf))
+    picks[:trusted] = favourites[nodes[:trusted]]
+    anchors = points[picks]
+    anchors[0] = rho.astype(np.float32) @ points[favourites] / (rho.sum() or 1)
+    return np.column_stack(
+        [
+            (own[start:end] - np.float32(2 * others) * (anchors @ points[start:end].T)).argmin(
+                axis=1
+            )
+            for start, end, others in zip(firsts, crf.offsets[1:], rho.sum() - rho, strict=True)
+        ]
+    )
+
+
+@njit(cache=True, fastmath=True)
+def _totals(
+    points: np.ndarray, offsets: np.ndarray, rho: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
+    """Σ_n ρ_n x_n for each restart, in float64."""
+    totals = np.zeros((len(labels), points.shape[1]))
+    for restart in range(len(labels)):
+        for node in range(len(rho)):
+            chosen = points[offsets[node] + labels[restart, node]]
+            for d in range(len(chosen)):
+                totals[restart, d] += rho[node] * chosen[d]
+    return totals
+
+
+@njit(cache=True, fastmath=True)
+def _sweep(
+    points: np.ndarray,
+    offsets: np.ndarray,
+    rho: np.ndarray,
+    own: np.ndarray,
+    labels: np.ndarray,
+    totals: np.ndarray,
+) -> np.ndarray:
+    """Give each node in turn its best label, in every restart. Returns which restarts moved."""
+    moved = np.zeros(len(labels), np.bool_)
+    others = np.empty(totals.shape, np.float32)
+    for node in range(len(rho)):
+        x, costs = points[offsets[node] : offsets[node + 1]], own[offsets[node] : offsets[node + 1]]
+        for restart in range(len(labels)):
+            old = x[labels[restart, node]]
+            for d in range(len(old)):
+                others[restart, d] = 2 * (totals[restart, d] - rho[node] * old[d])
+        pulls = others @ x.T
+        for restart in range(len(labels)):
+            pull, label = pulls[restart], labels[restart, node]
+            # A gain within rounding is none: equal labels would swap for ever.
+            lowest = costs[label] - pull[label] - 1e-6 * (abs(costs[label]) + abs(pull[label]))
+            better = label
+            for i in range(len(costs)):
+                if costs[i] - pull[i] < lowest:
+                    better, lowest = i, costs[i] - pull[i]
+            if better != label:
+                labels[restart, node], moved[restart] = better, True
+                for d in range(x.shape[1]):
+                    totals[restart, d] += rho[node] * (np.float64(x[better, d]) - x[label, d])
+    return moved

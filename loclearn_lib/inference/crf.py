@@ -1,0 +1,101 @@
+"""The CRF of LocLearn, whose pairwise potentials are squared distances."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loclearn_lib.inference.nodes import CRF, finite_array
+from loclearn_lib.inference.tables import TableCRF
+from loclearn_lib.runtime.errors import InputError
+
+
+class DistanceCRF(CRF):
+    """E = Σ_n ρ_n u_n + Σ_{n<m} ρ_n ρ_m Σ_cue α_cue |x_n − x_m|²  (thesis, equations 2.1 to 2.4).
+
+    Parameters
+    ----------
+    unary : N arrays of shape (W_n,); W_n may differ between nodes.
+    features : {cue: N arrays of shape (W_n, D_cue)}. Float arrays are kept, not copied.
+    weights : {cue: α}, none negative.
+    responsibilities : the N weights ρ of the nodes, used as given; ones by default.
+    """
+
+    def __init__(
+        self,
+        unary: Iterable[ArrayLike],
+        features: Mapping[str, Iterable[ArrayLike]],
+        weights: Mapping[str, float],
+        *,
+        responsibilities: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(unary)
+        for cue in sorted(set(features) ^ set(weights)):
+            raise InputError(f"the cue {cue!r} needs both features and a weight")
+        self.weights = {cue: float(weights[cue]) for cue in features}
+        for cue, weight in self.weights.items():
+            if not 0 <= weight < np.inf:
+                raise InputError(f"the weight of {cue!r} must be finite and not negative: {weight}")
+        self.features = {cue: self._checked_features(cue, list(x)) for cue, x in features.items()}
+        rho = np.ones(len(self)) if responsibilities is None else np.array(responsibilities, float)
+        if rho.shape != (len(self),):
+            raise InputError(f"expected {len(self)} responsibilities, not the shape {rho.shape}")
+        for node in np.flatnonzero(~(np.isfinite(rho) & (rho >= 0))):
+            raise InputError(f"node {node}: the responsibility must be finite and not negative")
+        self.responsibilities = rho
+
+    def energy(self, labels: ArrayLike) -> float:
+        """The energy in float64, by code that no solver shares."""
+        labels, rho = self._checked(labels), self.responsibilities
+        energy = rho @ [costs[label] for costs, label in zip(self.unary, labels, strict=True)]
+        for cue, arrays in self.features.items():
+            chosen = np.array([x[label] for x, label in zip(arrays, labels, strict=True)], float)
+            # Σ_{n<m} ρ_n ρ_m |x_n − x_m|² = Σρ · Σ_n ρ_n |x_n − mean|², which is linear in N.
+            chosen -= rho @ chosen / (rho.sum() or 1)
+            energy += self.weights[cue] * rho.sum() * (rho @ np.einsum("nd,nd->n", chosen, chosen))
+        return float(energy)
+
+    def points(self, spare_columns: int = 0) -> np.ndarray:
+        """All labels as (ΣW, ΣD) float32 points whose squared distances are the weighted sums.
+
+        They are centred, since float32 products of points far from the origin lose their digits.
+        """
+        cues = [cue for cue, weight in self.weights.items() if weight]
+        ends = np.cumsum([0, *(self.features[cue][0].shape[1] for cue in cues)])
+        points = np.empty((self.offsets[-1], ends[-1] + spare_columns), np.float32)
+        for cue, first, last in zip(cues, ends, ends[1:], strict=False):
+            centre, scale = self.features[cue][0].mean(axis=0), self.weights[cue] ** 0.5
+            for start, x in zip(self.offsets, self.features[cue], strict=False):
+                centred = x - centre
+                np.multiply(centred, scale, out=points[start : start + len(x), first:last])
+        return points
+
+    def to_tables(self) -> TableCRF:
+        """The same energy as dense tables. Refused at once if they would not fit in memory."""
+        rho = self.responsibilities
+        crf = TableCRF(weight * costs for weight, costs in zip(rho, self.unary, strict=True))
+        # ρρ'|x − y|² = ρ(x, |x|², 1) · ρ'(−2y, 1, |y|²), so a matrix product writes whole tables.
+        left = self.points(spare_columns=2)
+        left[:, -2], left[:, -1] = np.einsum("wd,wd->w", left[:, :-2], left[:, :-2]), 1
+        left *= rho.astype(np.float32).repeat(self.sizes)[:, None]
+        for node in range(1, len(self)):
+            own = left[self.offsets[node] : self.offsets[node + 1]]
+            right = np.column_stack([-2 * own[:, :-2], own[:, -1], own[:, -2]])
+            np.matmul(left[: self.offsets[node]], right.T, out=crf.tables_into(node))
+        return crf
+
+    def _checked_features(self, cue: str, given: list[ArrayLike]) -> list[np.ndarray]:
+        if len(given) != len(self):
+            raise InputError(
+                f"node {min(len(given), len(self))}: there are {len(self)} nodes with unary costs"
+                f" but {len(given)} with {cue!r} features"
+            )
+        arrays = [
+            finite_array(x, 2, f"node {n}: the {cue!r} features") for n, x in enumerate(given)
+        ]
+        for node, x in enumerate(arrays):
+            if x.shape != (shape := (int(self.sizes[node]), arrays[0].shape[1])):
+                raise InputError(
+                    f"node {node}: the {cue!r} features have shape {x.shape}, not {shape}"
+                )
+        return arrays

@@ -1,0 +1,178 @@
+"""Compiled min-sum messages through dense tables.
+
+A table's row is about a hundred floats, too short for the compiler's own vectorised loops to pay.
+These kernels work on 16 lanes at a time and let the last 16 overlap, which a minimum does not
+mind. LLVM maps the lanes to whatever vectors the processor has.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_WIDTH = 16
+_VECTOR = ir.VectorType(ir.FloatType(), _WIDTH)
+_PREFETCH_DISTANCE = 1024  # floats
+
+
+class _Lanes(types.Type):
+    """Sixteen float32s in registers."""
+
+
+_LANES = _Lanes("lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), _VECTOR.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, values: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, values, fastmath=() if result == ir.VoidType() else ("fast",))
+
+
+@intrinsic
+def _load(_typing: Any, array: Any, start: Any) -> Any:
+    return _LANES(array, types.intp), lambda c, b, s, v: b.load(_address(c, b, s, v), align=4)
+
+
+@intrinsic
+def _store(_typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+
+    return types.void(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def _prefetch(_typing: Any, array: Any, start: Any) -> Any:
+    """A hint, and harmless past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        read_data_soon = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *read_data_soon])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def _repeat(_typing: Any, number: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), values[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, _WIDTH)(None))
+
+    return _LANES(types.float32), emit
+
+
+@intrinsic
+def _min_plus(_typing: Any, lowest: Any, first: Any, second: Any) -> Any:
+    """min(lowest, first + second), lane by lane."""
+    return _LANES(_LANES, _LANES, _LANES), lambda _c, b, _s, v: _call(
+        b, "llvm.minnum.v16f32", _VECTOR, [v[0], b.fadd(v[1], v[2])]
+    )
+
+
+@intrinsic
+def _least(_typing: Any, lanes: Any) -> Any:
+    return types.float32(_LANES), lambda _c, b, _s, v: _call(
+        b, "llvm.vector.reduce.fmin.v16f32", ir.FloatType(), list(v)
+    )
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _min_down_columns(values: np.ndarray, at: int, costs: np.ndarray, found: np.ndarray) -> None:
+    """found[j] = min_i table[i, j] + costs[i], for the table that starts at `values[at]`."""
+    columns = len(found)
+    found[:] = 3e38
+    if columns < _WIDTH:
+        for i in range(len(costs)):
+            for j in range(columns):
+                found[j] = min(found[j], values[at + i * columns + j] + costs[i])
+        return
+    last = columns - _WIDTH
+    tail = _repeat(3e38)  # kept in registers: stores that overlap would stall the next row
+    for i in range(len(costs)):
+        row, cost = at + i * columns, _repeat(costs[i])
+        for j in range(0, last, _WIDTH):
+            _prefetch(values, row + j + _PREFETCH_DISTANCE)
+            _store(found, j, _min_plus(_load(found, j), _load(values, row + j), cost))
+        tail = _min_plus(tail, _load(values, row + last), cost)
+    _store(found, last, tail)
+
+
+@njit(cache=True, fastmath=True, inline="always")
+def _min_along_rows(values: np.ndarray, at: int, costs: np.ndarray, found: np.ndarray) -> None:
+    """found[i] = min_j table[i, j] + costs[j], for the table that starts at `values[at]`."""
+    columns = len(costs)
+    if columns < _WIDTH:
+        found[:] = 3e38
+        for i in range(len(found)):
+            for j in range(columns):
+                found[i] = min(found[i], values[at + i * columns + j] + costs[j])
+        return
+    last = columns - _WIDTH
+    for i in range(len(found)):
+        row = at + i * columns
+        lowest = _min_plus(_repeat(3e38), _load(values, row + last), _load(costs, last))
+        for j in range(0, last, _WIDTH):
+            _prefetch(values, row + j + _PREFETCH_DISTANCE)
+            lowest = _min_plus(lowest, _load(values, row + j), _load(costs, j))
+        found[i] = _least(lowest)
+
+
+@njit(cache=True, fastmath=True)
+def send_dense(
+    values: np.ndarray,
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    node: int,
+    belief: np.ndarray,
+    messages: np.ndarray,
+    first: int,
+    last: int,
+) -> float:
+    """`MessageCRF.send` to the nodes `first:last`, on the flat tables of a `TableCRF`."""
+    shifts = 0.0
+    cavity = np.empty(len(belief), np.float32)
+    for other in range(first, last):
+        if other == node:
+            continue
+        received = messages[other, offsets[node] : offsets[node + 1]]
+        for i in range(len(cavity)):
+            cavity[i] = belief[i] - received[i]
+        message = messages[node, offsets[other] : offsets[other + 1]]
+        if node < other:
+            _min_down_columns(values, starts[other] + offsets[node] * len(message), cavity, message)
+        else:
+            _min_along_rows(values, starts[node] + offsets[other] * len(cavity), cavity, message)
+        lowest = message[0]
+        for j in range(len(message)):
+            lowest = min(lowest, message[j])
+        for j in range(len(message)):
+            message[j] -= lowest
+        shifts += lowest
+    return shifts
+
+
+@njit(cache=True)
+def add_dense_rows(
+    values: np.ndarray,
+    starts: np.ndarray,
+    offsets: np.ndarray,
+    node: int,
+    label: int,
+    costs: np.ndarray,
+) -> None:
+    """`MessageCRF.add_choice` on the flat tables of a `TableCRF`."""
+    for other in range(node + 1, len(offsets) - 1):
+        target = costs[offsets[other] : offsets[other + 1]]
+        row = values[starts[other] + (offsets[node] + label) * len(target) :]
+        for j in range(len(target)):
+            target[j] += row[j]

@@ -1,0 +1,81 @@
+"""What every CRF has: nodes, each with its labels' unary costs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loclearn_lib.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A label for each node, and its energy. No labelling lies below `lower_bound`, if there is one.
+
+    `converged` is False where the solver was stopped by its limit on iterations.
+    """
+
+    labels: np.ndarray
+    energy: float
+    lower_bound: float | None
+    iterations: int
+    converged: bool
+
+    @property
+    def certified(self) -> bool:
+        """Whether the bound proves these labels optimal, to the precision of float32 tables."""
+        return self.lower_bound is not None and is_tight(self.energy, self.lower_bound)
+
+
+def is_tight(energy: float, bound: float) -> bool:
+    return energy - bound <= 1e-6 * abs(energy)
+
+
+class CRF(ABC):
+    """A fully connected field. Laid end to end, node n's labels are `offsets[n]:offsets[n + 1]`."""
+
+    def __init__(self, unary: Iterable[ArrayLike]) -> None:
+        self.unary = [
+            finite_array(costs, 1, f"node {node}: the unary costs").astype(np.float64)
+            for node, costs in enumerate(unary)
+        ]
+        if not self.unary:
+            raise InputError("a CRF needs at least one node")
+        self.sizes = np.array([len(costs) for costs in self.unary])
+        if not self.sizes.all():
+            raise InputError(f"node {self.sizes.argmin()} has no labels")
+        self.offsets = np.concatenate([[0], self.sizes.cumsum()])
+
+    def __len__(self) -> int:
+        return len(self.unary)
+
+    @abstractmethod
+    def energy(self, labels: ArrayLike) -> float:
+        """The cost of one label for each node."""
+
+    def _checked(self, labels: ArrayLike) -> np.ndarray:
+        labels = np.asarray(labels)
+        if labels.shape != (len(self),) or labels.dtype.kind not in "iu":
+            raise InputError(f"expected {len(self)} integer labels, one for each node")
+        for node in np.flatnonzero((labels < 0) | (labels >= self.sizes)):
+            raise InputError(
+                f"node {node} has {self.sizes[node]} labels, so no label {labels[node]}"
+            )
+        return labels.astype(np.int64)
+
+
+def finite_array(values: ArrayLike, dimensions: int, what: str) -> np.ndarray:
+    """`values` as floats, uncopied where they already are. `what` names them in errors."""
+    try:
+        array = np.asarray(values)
+        if array.dtype != np.float32:
+            array = array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} are not an array of numbers") from None
+    if array.ndim != dimensions:
+        raise InputError(f"{what} must be {dimensions}-D, not of shape {array.shape}")
+    if not np.isfinite(array).all():
+        raise InputError(f"{what} hold NaN or infinite values")
+    return array

@@ -1,0 +1,102 @@
+"""Objectness as published by Alexe, Deselaers and Ferrari ("What is an object?", CVPR 2010)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from loclearn_lib.boxes import best_iou, to_pixels
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import PhotoSet, known_boxes
+from loclearn_lib.objectness.grid import CELLS
+from loclearn_lib.objectness.pool import measures, objectness_maps, salient_pool
+from loclearn_lib.objectness.proposer import Proposals, Proposer
+from loclearn_lib.objectness.sampling import sample_multinomial, suppress
+from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.workers import parallel_map
+
+_BINS = 40
+_TRAINING_WINDOWS = 2000  # from each photo
+
+
+@dataclass
+class Objectness(Proposer):
+    """Naive Bayes over saliency, colour contrast and superpixel straddling.
+
+    Windows come from a pool of `pool_size`: by multinomial sampling, as in the thesis, or, where
+    `overlap` is given, by non-maximum suppression at that IoU.
+    """
+
+    overlap: float | None = None
+    pool_size: int = 100_000
+    tables_: Arrays | None = field(default=None, repr=False)
+
+    def fit(self, sets: Sequence[PhotoSet]) -> Self:
+        self.tables_ = _fit_naive_bayes(list(known_boxes(sets).items()))
+        return self
+
+    def propose(self, photo: Photo, count: int, random_state: int = 0) -> Proposals:
+        if self.tables_ is None:
+            raise ValueError("fit this Objectness on meta-training sets first")
+        pool_size = max(self.pool_size, count)
+        return Proposals(
+            **_objectness_windows(self.tables_, photo, count, pool_size, self.overlap, random_state)
+        )
+
+
+@cached
+def _objectness_windows(
+    tables: Arrays, photo: Photo, count: int, pool_size: int, overlap: float | None, seed: int
+) -> Arrays:
+    maps, rng = objectness_maps(photo), photo.rng(seed)
+    pool = salient_pool(maps, pool_size, rng)
+    scores = posterior(tables, measures(maps, pool))
+    if overlap is None:
+        chosen = sample_multinomial(scores, count, rng)
+    else:
+        chosen = suppress(pool, scores, count, overlap)
+    return {"windows": to_pixels(pool[chosen] / CELLS, photo.size), "scores": scores[chosen]}
+
+
+def posterior(tables: Arrays, measured: np.ndarray) -> np.ndarray:
+    """p(object | measures), interpolating each measure's log likelihood ratio between its bins."""
+    curves = zip(measured.T, tables["centres"], tables["log_ratios"], strict=True)
+    evidence = sum(np.interp(values, centres, ratios) for values, centres, ratios in curves)
+    return expit(tables["log_prior"] + evidence).astype(np.float32)
+
+
+def likelihood_tables(measured: np.ndarray, is_object: np.ndarray) -> Arrays:
+    """Each measure's log p(bin | object) / p(bin | background), in bins of equal count."""
+    objects, background = is_object.sum() + 1, (~is_object).sum() + 1
+    centres, log_ratios = [], []
+    for values in measured.T:
+        quantiles = np.quantile(values, np.linspace(0, 1, 2 * _BINS + 1))
+        centres.append(quantiles[1::2])
+        bins = np.searchsorted(quantiles[2:-1:2], values)
+        hits, misses = (
+            np.bincount(bins[kind], minlength=_BINS) for kind in (is_object, ~is_object)
+        )
+        # Bins that a tie leaves empty read as the bin which holds their value.
+        holder = np.searchsorted(quantiles[2:-1:2], centres[-1])
+        log_ratios.append(np.log((hits + 1) / objects / ((misses + 1) / background))[holder])
+    return {
+        "centres": np.array(centres),
+        "log_ratios": np.array(log_ratios),
+        "log_prior": np.log(objects / background),
+    }
+
+
+@cached
+def _fit_naive_bayes(labelled: list[tuple[Photo, np.ndarray]]) -> Arrays:
+    examples = parallel_map(_examples, labelled, "objectness: measuring windows")
+    measured, is_object = map(np.concatenate, zip(*examples, strict=True))
+    return likelihood_tables(measured, is_object)
+
+
+def _examples(labelled: tuple[Photo, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    photo, truth = labelled
+    maps = objectness_maps(photo)
+    pool = salient_pool(maps, _TRAINING_WINDOWS, photo.rng())
+    return measures(maps, pool), best_iou(to_pixels(pool / CELLS, photo.size), truth) > 0.5

@@ -1,0 +1,64 @@
+"""A disk cache of plain arrays, shared by all chapters and processes."""
+
+import inspect
+import os
+import uuid
+from collections.abc import Callable
+from functools import cache, wraps
+from importlib import import_module
+from pathlib import Path
+from typing import ParamSpec
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from loclearn_lib.runtime.fingerprint import fingerprint
+
+Arrays = dict[str, np.ndarray]
+P = ParamSpec("P")
+
+_FORMAT = "v1"
+_NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "cv2", "PIL", "skimage", "sklearn")
+
+
+def cache_dir() -> Path:
+    """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder."""
+    return Path(os.environ.get("LOCLEARN_CACHE") or user_cache_path("loclearn")).absolute()
+
+
+def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
+    """Keep a pure function's named arrays on disk, keyed by its code and its arguments' content."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def lookup(*args: P.args, **kwargs: P.kwargs) -> Arrays:
+        call = signature.bind(*args, **kwargs)
+        call.apply_defaults()
+        key = fingerprint((function, call.arguments, _versions()))
+        path = cache_dir() / _FORMAT / function.__name__.strip("_") / f"{key}.npz"
+        try:
+            with path.open("rb") as file, np.load(file) as entry:
+                return dict(entry)
+        except Exception:  # missing or damaged in any way: an entry can always be made again
+            pass
+        arrays = {name: np.asarray(value) for name, value in function(*args, **kwargs).items()}
+        _store(path, arrays)
+        return arrays
+
+    return lookup
+
+
+def _store(path: Path, arrays: Arrays) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@cache
+def _versions() -> list[str]:
+    return [import_module(package).__version__ for package in _NUMERIC_PACKAGES]

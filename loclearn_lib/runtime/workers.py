@@ -1,0 +1,95 @@
+"""One `parallel_map` for the whole library: in this process, on local workers or on a cluster."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import cv2
+import joblib
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from loclearn_lib.runtime.cluster import connect, map_on_cluster
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_jobs = 1
+_cluster: Any = None
+_task = threading.local()
+
+
+def use_workers(jobs: int = 0, scheduler: str = "") -> None:
+    """Run later work in `jobs` processes (0: one a core), or on the Dask scheduler at an address.
+
+    Until this is called, all work runs in the calling process.
+    """
+    global _jobs, _cluster
+    if _cluster is not None:
+        _cluster.close()
+        _cluster = None
+    _jobs = jobs or joblib.cpu_count()
+    if scheduler:
+        _cluster = connect(scheduler)
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
+    """`[function(item) for item in items]`, with progress on stderr under `label`.
+
+    Each call runs on one thread wherever it runs, so that results do not depend on the number of
+    workers. A map inside a map is a plain loop.
+    """
+    items = list(items)
+    if getattr(_task, "running", False):
+        return [function(item) for item in items]
+    size = max(1, len(items) // 64)  # many small items travel together, with one copy of a model
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    results: list[R] = []
+    with tqdm(desc=label, total=len(items), file=sys.stderr, delay=2, mininterval=2) as bar:
+        for done in _distribute(partial(_run_batch, function), batches):
+            results += done
+            bar.update(len(done))
+    return results
+
+
+def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
+    if _cluster is not None:
+        return map_on_cluster(_cluster, task, batches)
+    if _jobs == 1:
+        return map(task, batches)
+    pool = joblib.Parallel(
+        _jobs,
+        return_as="generator",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_exit_with_parent,
+        initargs=(os.getpid(),),
+    )
+    return pool(joblib.delayed(task)(batch) for batch in batches)
+
+
+def _run_batch(function: Callable[[T], R], batch: list[T]) -> list[R]:
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    _task.running = True
+    try:
+        with threadpool_limits(1):
+            return [function(item) for item in batch]
+    finally:
+        _task.running = False
+        cv2.setNumThreads(threads)
+
+
+def _exit_with_parent(parent: int) -> None:
+    """A killed kernel cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
