@@ -29,7 +29,7 @@ def overlaps(windows: np.ndarray, truth: Sequence[np.ndarray]) -> np.ndarray:
 
 def hits(ious: np.ndarray) -> np.ndarray:
     """From (..., W) IoUs: does any of a photo's candidates cover an object? Its mean is the hit-rate."""
-    return (ious > PASCAL_IOU).any(axis=-1)
+    return ious.max(axis=-1) > PASCAL_IOU
 
 
 def signal_share(ious: np.ndarray) -> np.ndarray:

@@ -46,8 +46,8 @@ def label_histograms(labels: np.ndarray, relative: np.ndarray, bins: int) -> np.
     histograms of a piecewise constant image, and each sums to one.
     """
     rows, columns, layers = labels.shape
-    histograms = np.zeros((len(relative), bins), np.float32)
-    across = np.empty(columns, np.float32)
+    histograms = np.empty((len(relative), bins), np.float32)
+    across, tally = np.empty(columns), np.zeros(bins)  # float32 sums would drift past the bound
     for w in range(len(relative)):
         left, right = max(relative[w, 0], 0) * columns, min(relative[w, 2], 1) * columns
         top, bottom = max(relative[w, 1], 0) * rows, min(relative[w, 3], 1) * rows
@@ -55,8 +55,10 @@ def label_histograms(labels: np.ndarray, relative: np.ndarray, bins: int) -> np.
         for x in range(np.uint32(first), np.uint32(last)):
             across[x] = (min(x + 1, right) - max(x, left)) / (right - left)
         for y in range(int(top), int(np.ceil(bottom))):
-            down = np.float32((min(y + 1, bottom) - max(y, top)) / (bottom - top) / layers)
+            down = (min(y + 1, bottom) - max(y, top)) / (bottom - top) / layers
             for layer in range(layers):
                 for x in range(np.uint32(first), np.uint32(last)):
-                    histograms[w, labels[y, x, layer]] += down * across[x]
+                    tally[labels[y, x, layer]] += down * across[x]
+        for b in range(bins):
+            histograms[w, b], tally[b] = tally[b], 0
     return histograms

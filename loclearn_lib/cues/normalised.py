@@ -31,11 +31,12 @@ class Normalised(Cue):
     power: float = 0.5
     components: int | None = None
     whiten: bool = False
+    alias: str = ""  # a name of its own, to use one cue twice
     projection_: Arrays | None = field(default=None, repr=False)
 
     @property
     def name(self) -> str:
-        return self.cue.name
+        return self.alias or self.cue.name
 
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
         self.cue.fit(photos, windows)

@@ -4,8 +4,6 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import pooch
-
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import InputError
 
@@ -15,10 +13,12 @@ _CHECKSUM = "md5:c52e279531787c972589f7e41ab4ae64"
 
 def download_voc07(url: str = _URL, checksum: str = _CHECKSUM) -> Path:
     """The folder of VOC2007 trainval, downloaded, checked and unpacked unless it is there."""
-    downloads = cache_dir() / "downloads"
+    downloads = cache_dir() / "voc07-download"
     folder = downloads / "VOC2007"
     if folder.is_dir():
         return folder
+    import pooch  # importing it in a notebook warns about widgets
+
     try:
         archive = Path(pooch.retrieve(url, checksum, path=downloads, progressbar=True))
     except (OSError, ValueError) as error:

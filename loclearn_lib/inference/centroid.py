@@ -85,6 +85,29 @@ def _totals(
 
 
 @njit(cache=True, fastmath=True)
+def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """first @ second.T. For a few rows BLAS spends longer rearranging `second` than multiplying."""
+    if len(first) > 2 * _FINALISTS:
+        return first @ second.T
+    found = np.empty((len(first), len(second)), np.float32)
+    last = len(first) - 1
+    for i in range(0, len(second), 2):
+        j = min(i + 1, len(second) - 1)
+        for a in range(0, last + 1, 4):
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            ai = bi = ci = di = aj = bj = cj = dj = np.float32(0)
+            for k in range(first.shape[1]):
+                x, y = second[i, k], second[j, k]
+                ai, aj = ai + first[a, k] * x, aj + first[a, k] * y
+                bi, bj = bi + first[b, k] * x, bj + first[b, k] * y
+                ci, cj = ci + first[c, k] * x, cj + first[c, k] * y
+                di, dj = di + first[d, k] * x, dj + first[d, k] * y
+            found[a, i], found[b, i], found[c, i], found[d, i] = ai, bi, ci, di
+            found[a, j], found[b, j], found[c, j], found[d, j] = aj, bj, cj, dj
+    return found
+
+
+@njit(cache=True, fastmath=True)
 def _sweep(
     points: np.ndarray,
     offsets: np.ndarray,
@@ -102,7 +125,7 @@ def _sweep(
             old = x[labels[restart, node]]
             for d in range(len(old)):
                 others[restart, d] = 2 * (totals[restart, d] - rho[node] * old[d])
-        pulls = others @ x.T
+        pulls = _products(others, x)
         for restart in range(len(labels)):
             pull, label = pulls[restart], labels[restart, node]
             # A gain within rounding is none: equal labels would swap for ever.

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,15 +27,11 @@ class Solution:
     @property
     def certified(self) -> bool:
         """Whether the bound proves these labels optimal, to the precision of float32 tables."""
-        return self.lower_bound is not None and is_tight(self.energy, self.lower_bound)
-
-
-def is_tight(energy: float, bound: float) -> bool:
-    return energy - bound <= 1e-6 * abs(energy)
+        return self.lower_bound is not None and self.converged
 
 
 class CRF(ABC):
-    """A fully connected field. Laid end to end, node n's labels are `offsets[n]:offsets[n + 1]`."""
+    """A fully connected field. Laid end to end, node n's labels are `spans[n]`."""
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         self.unary = [
@@ -47,6 +44,7 @@ class CRF(ABC):
         if not self.sizes.all():
             raise InputError(f"node {self.sizes.argmin()} has no labels")
         self.offsets = np.concatenate([[0], self.sizes.cumsum()])
+        self.spans = [slice(*ends) for ends in pairwise(self.offsets.tolist())]
 
     def __len__(self) -> int:
         return len(self.unary)

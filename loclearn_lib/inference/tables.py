@@ -1,11 +1,12 @@
 """A CRF given by a table of costs for each pair of nodes, and min-sum messages through it."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 import psutil
+from numba import njit
 from numpy.typing import ArrayLike
 
 from loclearn_lib.inference.minplus import add_dense_rows, send_dense
@@ -17,14 +18,44 @@ class TablesTooLarge(InputError, MemoryError):
     """Dense tables would not fit in the memory that is free."""
 
 
+def require_table_memory(sizes: Sequence[int]) -> None:
+    """Raise `TablesTooLarge` unless tables and messages for nodes with `sizes` labels would fit."""
+    entries = (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2
+    needed, free = 4 * (entries + len(sizes) * sum(sizes)), psutil.virtual_memory().available
+    if needed > free:
+        raise TablesTooLarge(
+            f"dense tables for {len(sizes)} nodes with up to {max(sizes)} labels need"
+            f" {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free;"
+            ' the solver "centroid" needs no tables'
+        )
+
+
 class MessageCRF(CRF):
     """What TRW-S and LBP ask of a CRF.
 
-    Messages are one (N, ΣW) float32 array: row n holds what node n last sent to every label.
+    Messages are one (N, ΣW) array: row n holds what node n last sent to every label.
     """
 
-    def new_messages(self) -> np.ndarray:
-        return np.zeros((len(self), self.offsets[-1]), np.float32)
+    precision: type[np.floating] = np.float32
+
+    def start(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (ΣW,) unary costs, each node's shifted to a minimum of zero; and empty messages."""
+        unary = np.concatenate([costs - costs.min() for costs in self.unary]).astype(self.precision)
+        return unary, np.zeros((len(self), len(unary)), self.precision)
+
+    def decode(self, unary: np.ndarray, messages: np.ndarray) -> np.ndarray:
+        """Labels in node order, each given the earlier choices and the later nodes' messages.
+
+        Unlike each node's own best label, this breaks ties consistently.
+        """
+        costs, labels = (
+            _with_later_messages(unary, messages, self.offsets),
+            np.empty(len(self), int),
+        )
+        for node, span in enumerate(self.spans):
+            labels[node] = label = int(costs[span].argmin())
+            self.add_choice(node, label, costs)
+        return labels
 
     @abstractmethod
     def send(self, node: int, belief: np.ndarray, messages: np.ndarray, to: range) -> float:
@@ -47,13 +78,7 @@ class TableCRF(MessageCRF):
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         super().__init__(unary)
         self._starts = np.concatenate([[0], (self.offsets[:-1] * self.sizes).cumsum()])
-        needed = 4 * (int(self._starts[-1]) + len(self) * int(self.offsets[-1]))
-        if needed > (free := psutil.virtual_memory().available):
-            raise TablesTooLarge(
-                f"dense tables for {len(self)} nodes with up to {self.sizes.max()} labels need"
-                f" {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free;"
-                ' the solver "centroid" needs no tables'
-            )
+        require_table_memory(self.sizes.tolist())
         self.values = np.zeros(self._starts[-1], np.float32)
 
     @classmethod
@@ -99,3 +124,25 @@ class TableCRF(MessageCRF):
 
     def add_choice(self, node: int, label: int, costs: np.ndarray) -> None:
         add_dense_rows(self.values, self._starts, self.offsets, node, label, costs)
+
+
+@njit(cache=True)
+def belief_of(unary: np.ndarray, messages: np.ndarray, span: slice) -> np.ndarray:
+    """A node's unary costs plus all of `messages` to it."""
+    belief = unary[span].copy()
+    for row in range(len(messages)):
+        received = messages[row][span.start : span.stop]
+        for i in range(len(belief)):
+            belief[i] += received[i]
+    return belief
+
+
+@njit(cache=True)
+def _with_later_messages(
+    unary: np.ndarray, messages: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    costs = unary.copy()
+    for sender in range(len(messages)):
+        for i in range(offsets[sender]):
+            costs[i] += messages[sender, i]
+    return costs

@@ -74,12 +74,12 @@ def likelihood_tables(measured: np.ndarray, is_object: np.ndarray) -> Arrays:
     for values in measured.T:
         quantiles = np.quantile(values, np.linspace(0, 1, 2 * _BINS + 1))
         centres.append(quantiles[1::2])
-        bins = np.searchsorted(quantiles[2:-1:2], values)
+        bins = np.digitize(values, quantiles[2:-1:2], right=True)
         hits, misses = (
             np.bincount(bins[kind], minlength=_BINS) for kind in (is_object, ~is_object)
         )
         # Bins that a tie leaves empty read as the bin which holds their value.
-        holder = np.searchsorted(quantiles[2:-1:2], centres[-1])
+        holder = np.digitize(centres[-1], quantiles[2:-1:2], right=True)
         log_ratios.append(np.log((hits + 1) / objects / ((misses + 1) / background))[holder])
     return {
         "centres": np.array(centres),

@@ -28,7 +28,9 @@ def layout_maps(photo: Photo) -> Arrays:
     lab = cv2.cvtColor(
         cv2.resize(pixels, (2 * CELLS,) * 2, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab
     )
-    gradient = np.sqrt(sum(cv2.Sobel(lab, cv2.CV_32F, x, 1 - x) ** 2 for x in (0, 1)).sum(axis=2))
+    gradient = np.linalg.norm(
+        np.dstack([cv2.Sobel(lab, cv2.CV_32F, x, 1 - x) for x in (0, 1)]), axis=2
+    )
     figure = [
         cv2.Canny(cv2.GaussianBlur(grey, (0, 0), 2), 30, 80),
         gradient**2,

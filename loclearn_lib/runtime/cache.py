@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import shutil
 import uuid
 from collections.abc import Callable
 from functools import cache, wraps
@@ -17,13 +18,27 @@ from loclearn_lib.runtime.fingerprint import fingerprint
 Arrays = dict[str, np.ndarray]
 P = ParamSpec("P")
 
-_FORMAT = "v1"
+_FORMAT = "arrays-v1"
+_PARTS = (_FORMAT, "demo-scenes", "failed-notebooks", "voc07-download")
 _NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "cv2", "PIL", "skimage", "sklearn")
 
 
 def cache_dir() -> Path:
     """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder."""
     return Path(os.environ.get("LOCLEARN_CACHE") or user_cache_path("loclearn")).absolute()
+
+
+def cache_bytes() -> int:
+    """The size of all that loclearn keeps in the cache folder."""
+    files = (path for part in _PARTS for path in (cache_dir() / part).rglob("*") if path.is_file())
+    return sum(path.stat().st_size for path in files)
+
+
+def clear_cache() -> None:
+    """Remove what loclearn keeps there, and nothing else: the folder may hold a user's files too."""
+    for part in _PARTS:
+        if (cache_dir() / part).is_dir():
+            shutil.rmtree(cache_dir() / part)
 
 
 def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:

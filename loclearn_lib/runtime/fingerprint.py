@@ -62,9 +62,11 @@ def _code_of(definition: Any) -> bytes:
     module = definition.__module__
     if module in _SOURCES:
         return definition.__qualname__.encode() + _library_code(module)
-    # A user's own class: a notebook's is pickled with its code, a module's by name alone.
+    # A user's own, which may call any of the library. A notebook's is pickled with its code, and a
+    # module's by name alone.
     path = getattr(sys.modules.get(module), "__file__", None)
-    return cloudpickle.dumps(definition) + (Path(path).read_bytes() if path else b"")
+    source = Path(path).read_bytes() if path else b""
+    return cloudpickle.dumps(definition) + source + b"".join(map(_library_code, sorted(_SOURCES)))
 
 
 @cache

@@ -5,18 +5,20 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import cv2
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from loclearn_lib.runtime.cluster import connect, map_on_cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+MEMORY_BUDGET = 5e9  # bytes, for all workers together; one larger item runs alone
 
 _jobs = 1
 _cluster: Any = None
@@ -56,6 +58,24 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> 
     return results
 
 
+def parallel_map_large(
+    function: Callable[[T], R], items: Sequence[T], sizes: Sequence[float], label: str
+) -> list[R]:
+    """`parallel_map` for items that need `sizes` bytes each: in waves that fit `MEMORY_BUDGET`."""
+    waves: list[list[int]] = []
+    for k in sorted(range(len(items)), key=lambda k: -sizes[k]):
+        roomy = [w for w in waves if sizes[k] + sum(sizes[other] for other in w) <= MEMORY_BUDGET]
+        if roomy:
+            roomy[0].append(k)
+        else:
+            waves.append([k])
+    results: dict[int, R] = {}
+    for number, wave in enumerate(waves, start=1):
+        title = label if len(waves) == 1 else f"{label}, wave {number} of {len(waves)}"
+        results |= zip(wave, parallel_map(function, [items[k] for k in wave], title), strict=True)
+    return [results[k] for k in range(len(items))]
+
+
 def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
     if _cluster is not None:
         return map_on_cluster(_cluster, task, batches)
@@ -77,11 +97,17 @@ def _run_batch(function: Callable[[T], R], batch: list[T]) -> list[R]:
     cv2.setNumThreads(1)
     _task.running = True
     try:
-        with threadpool_limits(1):
+        with _thread_pools(len(sys.modules)).limit(limits=1):
             return [function(item) for item in batch]
     finally:
         _task.running = False
         cv2.setNumThreads(threads)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, and only an import can bring a new one."""
+    return ThreadpoolController()
 
 
 def _exit_with_parent(parent: int) -> None:

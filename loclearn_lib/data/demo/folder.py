@@ -27,7 +27,7 @@ _ANNOTATION = """<annotation>
 
 def demo_folder() -> Path:
     """The folder of the demo scenes. They are painted anew whenever their code has changed."""
-    folder = cache_dir() / "demo" / fingerprint(demo_folder)
+    folder = cache_dir() / "demo-scenes" / fingerprint(demo_folder)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(suffix=".partial", dir=folder.parent))

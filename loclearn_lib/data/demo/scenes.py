@@ -19,9 +19,9 @@ def paint_scene(
     """RGB pixels, and the box of the figure in them."""
     width, height = _SIZES[rng.integers(len(_SIZES))]
     canvas = _landscape(width * _ZOOM, height * _ZOOM, rng)
-    outlines = _place(figure, rng.uniform(0.42, 0.8), facing_left, canvas, rng)
+    outlines = _place(figure, rng.uniform(0.34, 0.72), facing_left, canvas, rng)
     box = _bounds(outlines)
-    for size in [*rng.uniform(0.08, 0.18, 7), *rng.uniform(0.25, 0.5, 3)]:
+    for size in [*rng.uniform(0.08, 0.18, 7), *rng.uniform(0.3, 0.6, 3)]:
         other = DISTRACTORS[rng.integers(len(DISTRACTORS))]
         placed = _place(other, size, rng.random() < 0.5, canvas, rng)
         if intersection(_bounds(placed), box) < 0.5 * area(_bounds(placed)):
@@ -62,8 +62,8 @@ def _place(
 ) -> list[np.ndarray]:
     """The figure's outlines, stretched and tilted a little, somewhere inside the canvas."""
     height, width = canvas.shape[:2]
-    stretch = rng.uniform(0.88, 1.12, 2) * (-1 if mirrored else 1, 1) * size * height / 100
-    tilt = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 6), 1)[:, :2]
+    stretch = rng.uniform(0.78, 1.22, 2) * (-1 if mirrored else 1, 1) * size * height / 100
+    tilt = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 11), 1)[:, :2]
     outlines = [part.outline * stretch @ tilt for part in figure.parts]
     box = _bounds(outlines)
     room = np.maximum((width, height) - (box[2:] - box[:2]), 0)
@@ -88,7 +88,7 @@ def _paint(
         "light": (248, 246, 236),
         "wood": (150, 104, 66),
     }
-    period = np.ptp(np.concatenate(outlines), axis=0).max() * rng.uniform(0.11, 0.15)
+    period = np.ptp(np.concatenate(outlines), axis=0).max() * rng.uniform(0.1, 0.22)
     for part, outline in zip(figure.parts, outlines, strict=True):
         points = np.rint(outline).astype(np.int32)
         cv2.fillPoly(canvas, [points], paints[part.paint])

@@ -14,6 +14,7 @@ from loclearn_lib.runtime.errors import InputError
 
 _ON_TABLES: dict[str, Callable[..., Solution]] = {"trws": trws, "lbp": lbp}
 _ON_DISTANCES: dict[str, Callable[..., Solution]] = {"centroid": centroid}
+TABLE_METHODS = tuple(_ON_TABLES)
 METHODS = (*_ON_TABLES, *_ON_DISTANCES)
 
 
@@ -27,13 +28,13 @@ def solve(
     crf : a `DistanceCRF`, or for the first two methods also a CRF given by tables.
     method : "trws", which gives a lower bound; "lbp"; or "centroid", which needs no tables.
     max_iter : by default 10, four for each node, and 100, in that order.
-    options : `damping` for "lbp"; `restarts` and `random_state` for "centroid".
+    options : `patience` for "lbp"; `restarts` and `random_state` for "centroid".
     """
     if method not in METHODS:
         raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
     if max_iter is not None:
         options["max_iter"] = max_iter
-    for name in {"max_iter", "restarts"} & set(options):
+    for name in {"max_iter", "patience", "restarts"} & set(options):
         if not isinstance(options[name], Integral) or options[name] < 1:
             raise InputError(f"{name} must be a whole number of at least 1, not {options[name]!r}")
     if method in _ON_DISTANCES:

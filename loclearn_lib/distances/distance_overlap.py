@@ -1,0 +1,186 @@
+"""Distance-Overlap (Alexe, Petrescu and Ferrari, 2011): find close pairs, and skip many far ones.
+
+For a window of one photo, go through the other photo's windows. Having computed a distance d, skip
+every window whose overlap o with that one gives d − B(o) > the threshold: by the triangle
+inequality it is too far as well. That inequality holds for distances, not for their squares.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from loclearn_lib.boxes import iou
+from loclearn_lib.distances.bounds import OverlapBound
+from loclearn_lib.runtime.errors import InputError
+
+_ROWS_AT_ONCE = 8  # their descriptors stay in the processor's cache while the columns pass by
+_SAMPLE_SHARE = 0.01
+_LEAST_SAMPLE = 30
+
+
+class PrunedTable(NamedTuple):
+    """Squared distances by row: row i has `values[starts[i]:starts[i + 1]]`, at those `columns`."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    threshold: float  # squared, as the values are
+    evaluations: int  # the sample's included
+    mean_left_out: float  # of the entries that are not stored, estimated on the sample
+
+
+@dataclass(frozen=True)
+class DistanceOverlap:
+    """The threshold of a table is the `quantile` of a 1% sample of it.
+
+    With `keep_far`, as in the thesis, every distance that was computed is stored. Without it, only
+    those up to the threshold are.
+    """
+
+    bound: OverlapBound
+    quantile: float = 0.1
+    keep_far: bool = True
+
+    def neighbours(self, windows: np.ndarray) -> np.ndarray:
+        """For one photo's windows: bit k of `[j, b]` says that k overlaps j in bin b or higher."""
+        if len(windows) > np.iinfo(np.uint16).max:
+            raise InputError(f"Distance-Overlap takes at most 65,535 windows, not {len(windows):,}")
+        return _neighbour_bits(
+            self.bound.bin_of(iou(windows[:, None], windows)), len(self.bound.distances)
+        )
+
+    def table(
+        self,
+        first: np.ndarray,
+        second: np.ndarray,
+        neighbours: np.ndarray,
+        rng: np.random.Generator,
+    ) -> PrunedTable:
+        """From two photos' (W, D) float32 descriptors, and the `neighbours` of the second photo."""
+        count = max(round(_SAMPLE_SHARE * len(first) * len(second)), _LEAST_SAMPLE)
+        rows, columns = (
+            np.sort(rng.integers(len(first), size=count)),
+            rng.integers(len(second), size=count),
+        )
+        sample = _sample(first, second, rows, columns)
+        threshold = float(np.quantile(sample, self.quantile))
+        starts, kept, values, evaluations = _prune(
+            first, second, neighbours, self.bound.distances, threshold, self.keep_far
+        )
+        left_out = sample[~_is_stored(starts, kept, rows, columns)]
+        mean = left_out.mean() if len(left_out) else sample.max()
+        return PrunedTable(starts, kept, values, threshold, evaluations + count, float(mean))
+
+
+@njit(cache=True)
+def _neighbour_bits(bins: np.ndarray, levels: int) -> np.ndarray:
+    bits = np.zeros((len(bins), levels, (len(bins) + 63) // 64), np.uint64)
+    for j in range(len(bins)):
+        for k in range(len(bins)):
+            bits[j, bins[j, k], k >> 6] |= np.uint64(1) << np.uint64(k & 63)
+        for level in range(levels - 2, -1, -1):
+            bits[j, level] |= bits[j, level + 1]
+    return bits
+
+
+@njit(cache=True, fastmath=True)
+def _squared_distances(
+    points: np.ndarray, rows: np.ndarray, other: np.ndarray, found: np.ndarray
+) -> None:
+    """found[k] = |points[rows[k]] − other|², four at a time. The last row may repeat."""
+    last = len(rows) - 1
+    for a in range(0, last + 1, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
+        to_a = to_b = to_c = to_d = np.float32(0)
+        for k in range(len(other)):
+            to_a += (points[row_a, k] - other[k]) ** 2
+            to_b += (points[row_b, k] - other[k]) ** 2
+            to_c += (points[row_c, k] - other[k]) ** 2
+            to_d += (points[row_d, k] - other[k]) ** 2
+        found[a], found[b], found[c], found[d] = to_a, to_b, to_c, to_d
+
+
+@njit(cache=True)
+def _sample(
+    first: np.ndarray, second: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """The squared distances of some pairs, whose `rows` ascend."""
+    found = np.empty(len(rows), np.float32)
+    ends = np.searchsorted(rows, np.arange(len(first) + 1))
+    for i in range(len(first)):
+        _squared_distances(second, columns[ends[i] : ends[i + 1]], first[i], found[ends[i] :])
+    return found
+
+
+@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})  # a bound may be infinite
+def _prune(
+    first: np.ndarray,
+    second: np.ndarray,
+    neighbours: np.ndarray,
+    bounds: np.ndarray,
+    threshold: float,
+    keep_far: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    width, evaluations = len(second), 0
+    reach = np.sqrt(threshold) * (1 + 1e-5)  # rounding must not cost a pair on the threshold
+    starts = np.zeros(len(first) + 1, np.int64)
+    columns, values = np.empty(0, np.uint16), np.empty(0, np.float32)
+    block_columns = np.empty((_ROWS_AT_ONCE, width), np.uint16)
+    block_values = np.empty((_ROWS_AT_ONCE, width), np.float32)
+    wanted, found = np.empty(_ROWS_AT_ONCE, np.int64), np.empty(_ROWS_AT_ONCE, np.float32)
+    for top in range(0, len(first), _ROWS_AT_ONCE):
+        rows = min(_ROWS_AT_ONCE, len(first) - top)
+        skipped = np.zeros((rows, neighbours.shape[2]), np.uint64)
+        counts = np.zeros(rows, np.int64)
+        for j in range(width):
+            due = 0
+            for row in range(rows):
+                wanted[due] = top + row
+                due += not skipped[row, j >> 6] >> np.uint64(j & 63) & np.uint64(1)
+            _squared_distances(first, wanted[:due], second[j], found)
+            evaluations += due
+            for k in range(due):
+                row, squared = wanted[k] - top, found[k]
+                block_columns[row, counts[row]], block_values[row, counts[row]] = j, squared
+                counts[row] += keep_far or squared <= threshold
+                margin, level = np.sqrt(squared) - reach, len(bounds)
+                while level and bounds[level - 1] < margin:
+                    level -= 1
+                if level < len(bounds):
+                    for word in range(j >> 6, skipped.shape[1]):
+                        skipped[row, word] |= neighbours[j, level, word]
+        starts[top + 1 : top + rows + 1] = starts[top] + counts.cumsum()
+        columns = _append(columns, block_columns, counts, starts[top])
+        values = _append(values, block_values, counts, starts[top])
+    return starts, columns[: starts[-1]].copy(), values[: starts[-1]].copy(), evaluations
+
+
+@njit(cache=True)
+def _append(store: np.ndarray, block: np.ndarray, counts: np.ndarray, used: int) -> np.ndarray:
+    """Add each row's first `counts` entries after `store[:used]`, in a larger store if need be."""
+    if used + counts.sum() > len(store):
+        larger = np.empty(4 * (used + counts.sum()), store.dtype)
+        for k in range(used):
+            larger[k] = store[k]
+        store = larger
+    for row in range(len(counts)):
+        target = store[used : used + counts[row]]
+        for k in range(len(target)):
+            target[k] = block[row, k]
+        used += counts[row]
+    return store
+
+
+@njit(cache=True)
+def _is_stored(
+    starts: np.ndarray, kept: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    stored = np.zeros(len(rows), np.bool_)
+    for k in range(len(rows)):
+        row = kept[starts[rows[k]] : starts[rows[k] + 1]]
+        at = np.searchsorted(row, columns[k])
+        stored[k] = at < len(row) and row[at] == columns[k]
+    return stored

@@ -1,0 +1,227 @@
+"""A CRF whose tables store some entries, and give all others of an edge one value: its fill."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from loclearn_lib.inference.tables import MessageCRF
+from loclearn_lib.runtime.errors import InputError
+
+
+class SparseTable(NamedTuple):
+    """Row i stores `values[starts[i]:starts[i + 1]]` at those `columns`, which ascend."""
+
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    fill: float
+
+
+class SparseCRF(MessageCRF):
+    """From `{(n, m): table}` for every n < m. A message costs O(stored entries + W), and a sort.
+
+    An infinite fill becomes a cost above that of any labelling with no missing pair. Solvers then
+    first minimise the number of missing pairs, where a true infinity would leave all labels tied.
+    """
+
+    precision = np.float64  # beside such a fill, float32 would round the other costs away
+
+    def __init__(
+        self, unary: Iterable[ArrayLike], tables: Mapping[tuple[int, int], SparseTable]
+    ) -> None:
+        super().__init__(unary)
+        edges = [(n, m) for m in range(len(self)) for n in range(m)]
+        for n, m in sorted(set(edges) ^ set(tables)):
+            raise InputError(f"nodes {n} and {m}: every n < m needs a table, and no other pair")
+        self._ranges = {edge: self._checked_range(*edge, tables[edge]) for edge in edges}
+        spread = sum(map(np.ptp, self.unary)) + sum(
+            high - low for low, high in self._ranges.values()
+        )
+        self.tables = {}
+        for edge, (low, high) in self._ranges.items():
+            fill = tables[edge].fill
+            fill = fill if fill < np.inf else high + (2 * spread or 1.0)
+            self.tables[edge] = tables[edge]._replace(fill=float(fill))
+            self._ranges[edge] = min(low, fill), max(high, fill)
+
+    def table(self, n: int, m: int) -> np.ndarray:
+        """One edge as a dense, filled (W_n, W_m) array, for n < m. No solver asks for it."""
+        starts, columns, values, fill = self.tables[n, m]
+        dense = np.full((self.sizes[n], self.sizes[m]), fill)
+        dense[np.arange(self.sizes[n]).repeat(np.diff(starts)), columns] = values
+        return dense
+
+    def energy(self, labels: ArrayLike) -> float:
+        labels = self._checked(labels).tolist()
+        unary = sum(costs[label] for costs, label in zip(self.unary, labels, strict=True))
+        return float(
+            unary + sum(_entry(*t, labels[n], labels[m]) for (n, m), t in self.tables.items())
+        )
+
+    def send(self, node: int, belief: np.ndarray, messages: np.ndarray, to: range) -> float:
+        shifts = 0.0
+        for other in to:
+            if other != node:
+                edge = (node, other) if node < other else (other, node)
+                kernel = _to_columns if node < other else _to_rows
+                cavity = belief - messages[other, self.spans[node]]
+                shifts += kernel(
+                    *self.tables[edge],
+                    *self._ranges[edge],
+                    cavity,
+                    messages[node, self.spans[other]],
+                )
+        return shifts
+
+    def add_choice(self, node: int, label: int, costs: np.ndarray) -> None:
+        for other in range(node + 1, len(self)):
+            _add_row(*self.tables[node, other], label, costs[self.spans[other]])
+
+    def _checked_range(self, n: int, m: int, table: SparseTable) -> tuple[float, float]:
+        """The least and the greatest finite cost of an edge."""
+        starts, columns, values, fill = table
+        if len(starts) != self.sizes[n] + 1 or not _is_ordered(
+            starts, columns, len(values), self.sizes[m]
+        ):
+            raise InputError(
+                f"nodes {n} and {m}: the table's rows or columns do not fit their labels"
+            )
+        ends = [values.min(), values.max()] if len(values) else []
+        ends += [fill] if fill != np.inf else []
+        if not np.isfinite(ends).all():
+            raise InputError(f"nodes {n} and {m}: the pairwise costs hold NaN or infinite values")
+        return float(min(ends, default=0)), float(max(ends, default=0))
+
+
+@njit(cache=True)
+def _is_ordered(starts: np.ndarray, columns: np.ndarray, count: int, width: int) -> bool:
+    if (
+        starts[0] != 0
+        or not starts[-1] == count == len(columns)
+        or (starts[1:] < starts[:-1]).any()
+    ):
+        return False
+    faults = 0
+    for i in range(len(starts) - 1):
+        row = columns[starts[i] : starts[i + 1]]
+        for k in range(1, len(row)):
+            faults += row[k] <= row[k - 1]
+        faults += len(row) > 0 and (row[0] < 0 or row[-1] >= width)
+    return faults == 0
+
+
+@njit(cache=True)
+def _entry(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, fill: float, i: int, j: int
+) -> float:
+    at = starts[i] + np.searchsorted(columns[starts[i] : starts[i + 1]], j)
+    return values[at] if at < starts[i + 1] and columns[at] == j else fill
+
+
+@njit(cache=True)
+def _add_row(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    fill: float,
+    i: int,
+    costs: np.ndarray,
+) -> None:
+    row = np.full(len(costs), fill)
+    for k in range(starts[i], starts[i + 1]):
+        row[columns[k]] = values[k]
+    costs += row
+
+
+@njit(cache=True)
+def _contenders(cavity: np.ndarray, spread: float) -> np.ndarray:
+    """The labels, cheapest first, that can attain a minimum of a table whose costs span `spread`."""
+    near = np.flatnonzero(cavity <= cavity.min() + spread)
+    return near[np.argsort(cavity[near])]
+
+
+@njit(cache=True)
+def _to_columns(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    fill: float,
+    low: float,
+    high: float,
+    cavity: np.ndarray,
+    message: np.ndarray,
+) -> float:
+    """message[j] = min_i cavity[i] + table[i, j], less its minimum, which is returned.
+
+    A column takes the fill from the cheapest row that does not store it. Taking it from the
+    cheapest row of all would be wrong where a stored entry lies above the fill.
+    """
+    message[:] = np.inf
+    waiting, count = np.arange(len(message)), len(message)
+    stored_by = np.full(len(message), -1)
+    for turn, i in enumerate(_contenders(cavity, high - low)):
+        if turn % 16 == 0 and cavity[i] + low >= message.max():
+            break  # no later row can lower anything
+        own, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
+        for k in range(len(own)):
+            message[own[k]] = min(message[own[k]], cavity[i] + costs[k])
+            stored_by[own[k]] = i
+        still = 0
+        for j in waiting[:count]:
+            if stored_by[j] == i:
+                waiting[still] = j
+                still += 1
+            else:
+                message[j] = min(message[j], cavity[i] + fill)
+        count = still
+    lowest = message.min()
+    message -= lowest
+    return lowest
+
+
+@njit(cache=True, fastmath={"nnan", "nsz"})
+def _least_stored(own: np.ndarray, costs: np.ndarray, cavity: np.ndarray) -> float:
+    """min_k cavity[own[k]] + costs[k], in four chains so that no comparison waits for the last."""
+    a = b = c = d = np.inf
+    whole = len(own) // 4
+    for k in range(whole):
+        a = min(a, cavity[own[4 * k]] + costs[4 * k])
+        b = min(b, cavity[own[4 * k + 1]] + costs[4 * k + 1])
+        c = min(c, cavity[own[4 * k + 2]] + costs[4 * k + 2])
+        d = min(d, cavity[own[4 * k + 3]] + costs[4 * k + 3])
+    for k in range(4 * whole, len(own)):
+        a = min(a, cavity[own[k]] + costs[k])
+    return min(a, b, c, d)
+
+
+@njit(cache=True)
+def _to_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    fill: float,
+    low: float,
+    high: float,
+    cavity: np.ndarray,
+    message: np.ndarray,
+) -> float:
+    """message[i] = min_j cavity[j] + table[i, j], less its minimum, which is returned."""
+    order = _contenders(cavity, high - low)
+    stored_by = np.full(len(cavity), -1)
+    for i in range(len(message)):
+        own, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
+        best = _least_stored(own, costs, cavity)
+        if cavity[order[0]] + fill < best:
+            for k in range(len(own)):
+                stored_by[own[k]] = i
+            for j in order:
+                if stored_by[j] != i:
+                    best = min(best, cavity[j] + fill)
+                    break
+        message[i] = best
+    lowest = message.min()
+    message -= lowest
+    return lowest

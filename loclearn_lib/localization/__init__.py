@@ -1,0 +1,29 @@
+"""Meta-training, the localize-and-learn loop, and divide and conquer."""
+
+from loclearn_lib.localization.binary import with_binary_codes
+from loclearn_lib.localization.candidates import Candidates
+from loclearn_lib.localization.divide_and_conquer import Divided, conquer, divide
+from loclearn_lib.localization.learning import Learning
+from loclearn_lib.localization.loclearn import LocLearn
+from loclearn_lib.localization.loop import Localization, Potentials
+from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.sparse import FILLS, PrunedSet, joined_descriptors, localize_sparsely
+from loclearn_lib.localization.weights import Weights
+
+__all__ = [
+    "FILLS",
+    "Candidates",
+    "Divided",
+    "Learning",
+    "LocLearn",
+    "Localization",
+    "Potentials",
+    "Problem",
+    "PrunedSet",
+    "Weights",
+    "conquer",
+    "divide",
+    "joined_descriptors",
+    "localize_sparsely",
+    "with_binary_codes",
+]

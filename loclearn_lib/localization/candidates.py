@@ -1,0 +1,52 @@
+"""The candidate windows of a set of photos, with their descriptors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from loclearn_lib.cues.cue import Cue
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.objectness.proposer import Proposals
+from loclearn_lib.runtime.workers import parallel_map
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """(N, W, 4) windows in pixels, their (N, W) objectness, and {cue: (N, W, D)} descriptors."""
+
+    windows: np.ndarray
+    objectness: np.ndarray
+    features: dict[str, np.ndarray]
+
+    @classmethod
+    def describe(
+        cls, photos: Sequence[Photo], proposals: Sequence[Proposals], cues: Sequence[Cue]
+    ) -> Self:
+        """Apply each cue to each photo's proposals."""
+        windows, objectness = map(np.stack, zip(*proposals, strict=True))
+        features = {}
+        for cue in cues:
+            parts = parallel_map(
+                partial(_describe, cue), zip(photos, windows, strict=True), cue.name
+            )
+            features[cue.name] = np.empty((len(parts), *parts[0].shape), parts[0].dtype)
+            for n in reversed(range(len(parts))):  # freed one by one: they can be gigabytes
+                features[cue.name][n] = parts.pop()
+        return cls(windows, objectness, features)
+
+    def part(self, labels: slice) -> "Candidates":
+        """A view of some of each photo's windows."""
+        features = {cue: x[:, labels] for cue, x in self.features.items()}
+        return Candidates(self.windows[:, labels], self.objectness[:, labels], features)
+
+
+def _describe(cue: Cue, windows_of: tuple[Photo, np.ndarray]) -> np.ndarray:
+    return cue.describe(*windows_of)
+
+
+def chosen(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Of (N, W, ...) values, each photo's entry for its label; `labels` has shape (..., N)."""
+    return values[np.arange(len(values)), labels]

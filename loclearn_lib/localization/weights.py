@@ -1,0 +1,17 @@
+"""The numbers that meta-training sets."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The α of equations 2.2 and 2.3, and two settings that are tuned with them.
+
+    Responsibilities sum to one, so weights hold for sets of any size.
+    """
+
+    objectness: float = 1.0
+    pairwise: dict[str, float] = field(default_factory=dict)
+    appearance: dict[str, float] = field(default_factory=dict)  # for each cue's SVM
+    trust: float = 0.0  # how sharply responsibilities follow the SVMs; 0 keeps them equal
+    voting: float = 0.0  # the temperature of box voting; 0 returns the chosen window itself
