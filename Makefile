@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: study test lint lab
+
+study: .venv/.base  ## every chapter on the demo scenes
+	$(BIN)/loclearn study
+
+test: .venv/.test  ## set LOCLEARN_DATA to add the tests on real photos
+	$(BIN)/pytest
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: .venv/.base  ## this environment's kernel wins over any that the user has registered
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks $(LAB_FLAGS)
+
+.venv/.base: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "loclearn needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.test: .venv/.base
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[test,cluster]"
+	touch $@

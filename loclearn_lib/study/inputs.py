@@ -1,0 +1,23 @@
+"""The data that a chapter's parameters name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from loclearn_lib.data.protocol import StudyData, load_data
+from loclearn_lib.runtime.errors import InputError
+
+_OPTIONS = ("test_classes", "meta_classes", "test_photos", "meta_photos", "negative_photos")
+
+
+def data_of(parameters: Mapping[str, Any]) -> StudyData:
+    """Load the data, and refuse it now if the chapters would fail on it later."""
+    options = {name: parameters[name] for name in _OPTIONS if name in parameters}
+    data = load_data(parameters["data"], **options)
+    if len({photo_set.label for photo_set in data.meta_sets}) < 2:
+        raise InputError("meta_classes must name at least two: each is tuned on as if it were new")
+    for photo_set in data.test_sets + data.meta_sets:
+        if not photo_set.negatives:
+            raise InputError(f"{data.name}: learning needs photos without a {photo_set.label!r}")
+    for label in set(parameters.get("bound_classes", ())) - {s.label for s in data.test_sets}:
+        raise InputError(f"bound_classes: {label!r} is not a test class of {data.name}")
+    return data

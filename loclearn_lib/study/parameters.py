@@ -1,0 +1,122 @@
+"""The chapters' parameters: their types and ranges, and the files that hold them.
+
+A name means the same in every chapter, so one table checks them all, before any chapter runs.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
+
+from loclearn_lib.inference.solvers import METHODS
+from loclearn_lib.runtime.errors import InputError
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _items(value: Any) -> Any:
+    """A list from `[0, 1]`, `0,1` or `0`, as a command line hands them over."""
+    if isinstance(value, str):
+        return [item.strip(" '\"") for item in value.strip("[] ").split(",") if item.strip()]
+    return value if isinstance(value, list | tuple | range) else [value]
+
+
+def _distinct(values: list) -> list:
+    if len(set(values)) < len(values):
+        raise ValueError("a value is given twice")
+    return values
+
+
+def _whole(low: int, high: int) -> Any:
+    return Annotated[int, Field(ge=low, le=high), BeforeValidator(_not_a_flag)]
+
+
+def _list_of(kind: Any, least: int = 1) -> Any:
+    return Annotated[
+        list[kind], Field(min_length=least), BeforeValidator(_items), AfterValidator(_distinct)
+    ]
+
+
+_TEXT = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path | int) else v)]
+_CLASS = Annotated[str, AfterValidator(str.lower)]
+_SHARE = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_a_flag)]
+_SOLVER = Literal[METHODS]  # type: ignore[valid-type]
+
+RULES: dict[str, Any] = {
+    "data": Annotated[_TEXT, Field(min_length=1)],
+    "out": Annotated[_TEXT, Field(min_length=1)],
+    "photos": bool,
+    "jobs": _whole(0, 1024),
+    "scheduler": str,
+    "seeds": _list_of(_whole(0, 2**31 - 1)),
+    "test_classes": _list_of(_CLASS, least=0),
+    "meta_classes": _list_of(_CLASS, least=0),
+    "test_photos": _whole(2, 10_000),
+    "meta_photos": _whole(2, 10_000),
+    "negative_photos": _whole(1, 10_000),
+    "n_windows": _whole(2, 1000),
+    "surf_words": _whole(16, 10_000),
+    "exact_gist": bool,
+    "solver": _SOLVER,
+    "tuning_trials": _whole(4, 1000),
+    "learning_iterations": _whole(1, 100),
+    "top_share": _SHARE,
+    "seed": _whole(0, 2**31 - 1),
+    "total_windows": _whole(2, 100_000),
+    "subproblem_solver": _SOLVER,
+    "bit_counts": _list_of(_whole(1, 16_384)),
+    "kappas": _list_of(Annotated[float, Field(gt=0, le=1e4)]),
+    "bound_classes": _list_of(_CLASS, least=0),
+    "window_pairs": _whole(1000, 100_000_000),
+    "window_counts": _list_of(_whole(10, 2000)),
+    "tuning_windows": _whole(10, 1000),
+    "bound_quantile": _SHARE,
+    "threshold_quantiles": _list_of(_SHARE),
+}
+
+
+def check(name: str, value: Any, default: Any = None) -> Any:
+    """`value` in its parameter's type. A parameter with no rule takes the type of its default."""
+    kind = RULES.get(name, type(default) if isinstance(default, bool | int | float | str) else Any)
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"parameter {name} = {value!r}: {cause[0].lower()}{cause[1:]}") from None
+
+
+def check_together(values: Mapping[str, Any]) -> None:
+    """The limits that involve more than one parameter."""
+    if "total_windows" in values and values["total_windows"] < values.get("n_windows", 0):
+        raise InputError(
+            f"total_windows = {values['total_windows']} is less than n_windows ="
+            f" {values['n_windows']}, the size of a subproblem"
+        )
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    """A flat YAML file of names and values. An empty file sets nothing."""
+    try:
+        content = path.read_bytes()
+        tree, values = yaml.compose(content, yaml.SafeLoader), yaml.safe_load(content)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read this parameter file: {error.strerror}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        where = f" on line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path}: malformed YAML{where}: {cause}") from None
+    if tree is None or values is None:
+        return {}
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected lines of the form `name: value`")
+    names = [key.value for key, _ in tree.value]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"{path}: {name} is set twice")
+    return values

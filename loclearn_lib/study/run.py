@@ -1,0 +1,93 @@
+"""`loclearn study`: check everything, run the chapters aside, and only then touch the report."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from loclearn_lib.runtime.cache import cache_dir
+from loclearn_lib.runtime.cluster import connect
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.study.execute import ChapterFailed, execute
+from loclearn_lib.study.inputs import data_of
+from loclearn_lib.study.pages import chapter_page, title_and_summary
+from loclearn_lib.study.plan import Planned, plan
+from loclearn_lib.study.report import environment, open_report, publish
+from loclearn_lib.study.sources import Sources
+
+_PLACES = ("data", "out", "scheduler")  # of this machine, so not for the record
+
+
+def run_study(
+    chapters: Sequence[str], profile: str | None, overrides: Mapping[str, Any], out: Path | None
+) -> Path:
+    """Run the chapters into the report folder `out`, and return the path of its index."""
+    if "out" in overrides:
+        raise InputError("name the report's folder with --out, not with -p out")
+    if profile is None and overrides.get("data", "demo") != "demo":
+        profile = "voc07-quick"
+    sources = Sources.nearest()
+    planned = plan(sources, chapters, profile, overrides)
+    out = out or Path("reports", Path(profile or "demo").resolve().name)
+    _check_cache()
+    for address in {chapter.parameters.get("scheduler", "") for chapter in planned} - {""}:
+        connect(address).close()
+    inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
+    open_report(out)
+
+    with tempfile.TemporaryDirectory(prefix="loclearn-") as staged:
+        records = {c.name: _run_chapter(c, inputs[c.name], Path(staged)) for c in planned}
+        publish(Path(staged), records, out, list(sources.notebooks()))
+    return out / "index.html"
+
+
+def _check_cache() -> None:
+    try:
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_dir()).close()
+    except OSError as error:
+        raise InputError(
+            f"cannot write the cache in {cache_dir()}: {error.strerror}; set LOCLEARN_CACHE"
+        ) from None
+
+
+def _describe_data(chapter: Planned) -> dict[str, str] | None:
+    if "data" not in chapter.parameters:
+        return None
+    data = data_of(chapter.parameters)
+    return {"name": data.name, "fingerprint": data.digest()}
+
+
+def _run_chapter(chapter: Planned, data: dict[str, str] | None, staged: Path) -> dict[str, Any]:
+    print(f"{chapter.name}: running {chapter.notebook}", file=sys.stderr)
+    before = set(staged.rglob("*"))
+    executed = staged / "notebooks" / chapter.notebook.name
+    executed.parent.mkdir(exist_ok=True)
+    try:
+        usage = execute(
+            chapter.name, chapter.notebook, executed, chapter.parameters | {"out": str(staged)}
+        )
+    except ChapterFailed as error:
+        (cache_dir() / "failed-notebooks").mkdir(exist_ok=True)
+        kept = shutil.copy(executed, cache_dir() / "failed-notebooks")
+        raise ChapterFailed(f"{error} (the notebook so far: {kept})") from None
+    print(f"{chapter.name}: done in {usage.seconds:.0f} s", file=sys.stderr)
+
+    notebook = nbformat.read(executed, as_version=4)
+    record = {
+        "notebook": chapter.notebook.name,
+        **title_and_summary(notebook, chapter.name),
+        "parameters": {k: v for k, v in chapter.parameters.items() if k not in _PLACES},
+        "seeds": chapter.parameters.get("seeds") or [chapter.parameters.get("seed", 0)],
+        "data": data,
+        "seconds": round(usage.seconds, 1),
+        "peak_memory_gb": round(usage.peak_bytes / 1e9, 2),
+        **environment(),
+    }
+    (staged / f"{chapter.name}.html").write_text(chapter_page(notebook, record), "utf-8")
+    written = (path for path in set(staged.rglob("*")) - before if path.is_file())
+    return record | {"files": sorted(path.relative_to(staged).as_posix() for path in written)}

@@ -1,0 +1,23 @@
+"""Time and memory for notebooks, which report them as ratios within one run."""
+
+import timeit
+import tracemalloc
+from collections.abc import Callable
+
+from threadpoolctl import threadpool_limits
+
+
+def best_time(function: Callable[[], object], repeats: int = 5) -> float:
+    """The least of several wall times in seconds, on one thread. Repeats leave compiling out."""
+    with threadpool_limits(1):
+        return min(timeit.repeat(function, number=1, repeat=repeats))
+
+
+def peak_bytes(function: Callable[[], object]) -> int:
+    """The most memory that a call holds at once, beyond what was there before it."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,68 @@
+import hashlib
+import tarfile
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from loclearn_lib import InputError
+from loclearn_lib.data import load_data, read_voc
+from loclearn_lib.data.demo.figures import TEST_FIGURES
+from loclearn_lib.data.demo.scenes import paint_scene
+from loclearn_lib.data.download import download_voc07
+from loclearn_lib.study import Scoreboard
+
+
+def test_the_rule_gives_pascal07_6x2(voc, real_data):
+    listed = pd.read_csv(real_data / "pascal07-6x2.csv", dtype=str)
+    derived = [(s.label, s.viewpoint, photo.id) for s in voc.test_sets for photo in s.photos]
+    assert sorted(derived) == sorted(listed.itertuples(index=False, name=None))
+    assert voc.is_pascal07_6x2
+
+
+def test_meta_training_and_negatives_touch_no_test_photo(voc, real_data):
+    tested = {photo for s in voc.test_sets for photo in s.photos}
+    known = {photo for s in voc.meta_sets for photo in s.photos}
+    assert (len(voc.meta_sets), len(known), known & tested) == (24, approx(900, abs=1), set())
+    entries = {entry.photo: entry for entry in read_voc(real_data / "VOC2007")}
+    for s in voc.test_sets + voc.meta_sets:
+        assert len(s.negatives) == 100 and not tested & set(s.negatives)
+        assert not any(len(entries[photo].boxes(s.label)) for photo in s.negatives)
+
+
+def test_blind_boxes_score_as_measured_independently(voc):
+    board = Scoreboard(voc.test_sets)
+    assert board.corloc("whole").value == approx(19.2, abs=0.1)
+    assert board.corloc("centre").value == approx(34.6, abs=0.3)
+
+
+def test_demo_scenes_are_seeded_and_defeat_blind_boxes():
+    scenes = [
+        paint_scene(TEST_FIGURES["fish"], True, np.random.default_rng(s))[0] for s in (1, 1, 2)
+    ]
+    assert np.array_equal(scenes[0], scenes[1]) and not np.array_equal(scenes[0], scenes[2])
+    board = Scoreboard(load_data().test_sets)
+    assert max(board.corloc("whole").value, board.corloc("centre").value) < 25
+
+
+def test_the_archive_is_checked_and_downloaded_once(tmp_path, empty_cache):
+    with tarfile.open(tmp_path / "voc.tar", "w") as tar:
+        tar.add(__file__, "VOCdevkit/VOC2007/marker")
+    checksum = "md5:" + hashlib.md5((tmp_path / "voc.tar").read_bytes()).hexdigest()
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/voc.tar"
+        with pytest.raises(InputError, match=r"MD5 hash .* does not match"):
+            download_voc07(url, "md5:" + "0" * 32)
+        with pytest.raises(InputError, match=r"404.*--data"):
+            download_voc07(url + ".gone", checksum)
+        folder = download_voc07(url, checksum)
+        server.shutdown()
+    assert (folder / "marker").is_file()
+    assert download_voc07(url, checksum) == folder

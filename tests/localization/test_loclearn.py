@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from loclearn_lib import InputError, LocLearn, solve
+from loclearn_lib.distances import DistanceOverlap, OverlapBound
+from loclearn_lib.inference import TablesTooLarge
+from loclearn_lib.localization import (
+    FILLS,
+    Learning,
+    Problem,
+    PrunedSet,
+    conquer,
+    divide,
+    localize_sparsely,
+    with_binary_codes,
+)
+from loclearn_lib.objectness import Proposals
+from loclearn_lib.runtime import use_workers
+from loclearn_lib.study import Scoreboard
+
+
+def boxes(model, sets):
+    return [found.boxes.tolist() for found in model.predict_sets(sets)]
+
+
+def test_it_finds_more_objects_than_a_blind_box(model, demo):
+    board = Scoreboard(demo.test_sets)
+    board.add("d", [[found.boxes for found in model.predict_sets(demo.test_sets)]])
+    assert board.gain("d", "centre").low > 0
+
+
+def test_boxes_depend_on_neither_the_truth_the_workers_nor_the_cache(
+    model, demo, monkeypatch, tmp_path
+):
+    sets = demo.test_sets[:2]
+    expected = boxes(model, sets)
+    monkeypatch.setenv("LOCLEARN_CACHE", str(tmp_path))
+    use_workers(3)  # a new number, so that new processes see the empty cache
+    try:
+        assert boxes(model, [replace(s, truth=()) for s in sets]) == expected
+    finally:
+        use_workers(1)
+    assert list(tmp_path.glob("*/localize/*.npz"))
+
+
+def test_paths_and_a_single_photo_work(model, demo):
+    found = model.predict([str(demo.test_sets[0].photos[0].path)])
+    assert (found.boxes[0] == found.windows[0, found.objectness.argmax()]).all()
+
+
+def test_fitting_a_copy_leaves_the_original(model, demo):
+    learner = model.but(learning=Learning(2), voting=True).fit(demo.meta_sets)
+    assert set(learner.weights.appearance) == {"gist", "hog", "colour", "surf"}
+    assert learner.weights.pairwise == model.weights.pairwise and not model.weights.appearance
+    with pytest.raises(InputError, match="needs photos without the class"):
+        learner.predict(demo.test_sets[0].photos)
+
+
+def test_what_is_not_fitted_says_so(model, demo):
+    for unfitted in (LocLearn(), model.but(learning=Learning(negatives="same photos"))):
+        with pytest.raises(ValueError, match="fit "):
+            unfitted.predict(demo.test_sets[0].photos)
+
+
+def test_a_dense_solve_is_refused_before_any_window_is_described(model):
+    huge = Proposals(np.zeros((100_000, 4)), np.zeros(100_000))
+    with pytest.raises(TablesTooLarge, match="centroid"):
+        model.predict_problem(Problem([None] * 50, [huge] * 50))
+
+
+@pytest.mark.parametrize(
+    ("total", "part", "sizes"), [(50, 20, [16, 17, 17]), (15, 20, [15]), (3, 1, [1, 1, 1])]
+)
+def test_divide_and_conquer_is_algorithm_1(model, demo, total, part, sizes):
+    small, photos = model.but(n_windows=part), demo.test_sets[0].photos
+    (divided,) = divide(small, demo.test_sets[:1], total)
+    parts = [divided.part(k) for k in range(len(sizes))]
+    assert np.diff(divided.cuts).tolist() == sizes
+    for n, photo in enumerate(photos):
+        dealt = np.concatenate([p.proposals[n].windows for p in parts]).tolist()
+        assert sorted(dealt) == sorted(model.proposer.propose(photo, total).windows.tolist())
+    winners = np.stack([small.predict_problem(p).boxes for p in parts], axis=1)
+    assert (conquer(small, [divided])[0].windows == winners).all()
+
+
+def test_subproblems_that_span_several_tasks_keep_their_indices(model, demo):
+    large = model.but(n_windows=600, solver="centroid")
+    (divided,) = divide(large, demo.test_sets[:1], 1700)
+    expected = large.predict_problem(divided.part(2)).labels[0]
+    assert (divided.first_labels[2] - divided.cuts[2] == expected).all()
+
+
+def test_long_codes_give_nearly_the_float_tables(model, demo):
+    photos = demo.test_sets[0].photos
+    coded = with_binary_codes(model, "gist", 16_384, kappa=1, cap=4)
+    candidates = coded.candidates(photos)
+    assert (candidates.features["gist"].dtype, candidates.features["gist"].shape[2]) == (
+        np.uint8,
+        2048,
+    )
+    floats = model.loop().first_crf(model.candidates(photos)).to_tables()
+    assert np.median(abs(coded.loop().first_crf(candidates).values / floats.values - 1)) < 0.03
+
+
+def test_with_nothing_pruned_every_fill_gives_the_dense_answer(model, demo):
+    keep_all, photo_set = DistanceOverlap(OverlapBound(np.array([np.inf]))), demo.test_sets[0]
+    dense = model.predict(photo_set.photos)
+    (found,) = localize_sparsely(model, [photo_set], keep_all, list(FILLS))
+    assert found["stored"] == found["entries"] == 15 * 40 * 40
+    assert all((found["boxes"][fill] == dense.boxes).all() for fill in FILLS)
+    crf = PrunedSet.build(model.loop(), model.candidates(photo_set.photos), keep_all).crf(
+        "threshold"
+    )
+    assert solve(crf).energy / 6**2 == approx(dense.energies[0], rel=1e-4)

@@ -1,0 +1,24 @@
+import numpy as np
+from pytest import approx
+
+from loclearn_lib.metrics import Estimate, bootstrap, hits, signal_share
+
+
+def test_an_overlap_of_exactly_one_half_is_a_miss():
+    ious = np.array([[0.5, 0.2], [0.51, 0.0]])
+    assert hits(ious).tolist() == [False, True]
+    assert signal_share(ious).tolist() == [0, 0.5]
+
+
+def test_sets_count_equally_whatever_their_size():
+    assert bootstrap([np.ones(90), np.zeros(10)]) == (0.5, 0.5, 0.5)
+
+
+def test_interval_matches_the_normal_approximation():
+    estimate = bootstrap([np.arange(400) < 160, np.arange(100) < 50])
+    error = np.sqrt(0.4 * 0.6 / 400 + 0.5 * 0.5 / 100) / 2
+    assert estimate == approx((0.45, 0.45 - 1.96 * error, 0.45 + 1.96 * error), abs=0.004)
+
+
+def test_estimate_formats_with_its_interval():
+    assert f"{Estimate(1.26, -0.5, 3):+.1f}" == "+1.3 (-0.5 to +3.0)"
