@@ -26,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     add("chapters", nargs="*", metavar="CHAPTER", help="such as baseline; all by default")
     add("--params", metavar="PROFILE", help="voc07, voc07-quick or a folder; the demo by default")
     add("--data", metavar="DIR", help="a folder in VOC layout; alone, it implies voc07-quick")
-    add("--out", metavar="DIR", type=Path, help="the report's folder; reports/PROFILE by default")
+    add("--out", metavar="DIR", type=Path, help="the report's folder; one in reports/ by default")
     add(
         "-p",
         nargs=2,

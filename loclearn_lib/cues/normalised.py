@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import eigh
+from threadpoolctl import threadpool_limits
 
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
@@ -74,7 +75,8 @@ def _principal_axes(
     mean, used = rows.mean(axis=0), rows.any(axis=0)
     centred = rows[:, used] - mean[used]
     kept = [max(used.sum() - components, 0), used.sum() - 1]
-    variances, vectors = eigh(centred.T @ centred / len(rows), subset_by_index=kept)
+    with threadpool_limits(1):  # so that the last digits do not depend on the number of cores
+        variances, vectors = eigh(centred.T @ centred / len(rows), subset_by_index=kept)
     axes = np.zeros((len(mean), len(variances)), np.float32)
     axes[used] = vectors
     return {"mean": mean, "axes": axes[:, ::-1], "variances": variances[::-1].clip(1e-12)}

@@ -61,6 +61,8 @@ def divide(model: LocLearn, sets: Sequence[PhotoSet], total_windows: int) -> lis
         for problem in problems
         for block in blocks
     ]
+    for problem in problems:
+        model.check(_select(problem, [slice(model.n_windows)] * len(problem.photos)))
     solved = parallel_map(partial(_solve_task, model.loop(), model.cues), tasks, "subproblems")
     by_set = [
         np.concatenate(solved[k : k + len(blocks)]) for k in range(0, len(solved), len(blocks))

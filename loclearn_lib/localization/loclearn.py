@@ -82,6 +82,8 @@ class LocLearn:
 
     def fit_weights(self, sets: Sequence[PhotoSet], problems: Sequence[Problem]) -> Self:
         """Fit the weights alone, on the given windows of meta-training sets."""
+        for problem in problems:
+            self.but(solver="centroid").check(problem)
         tuner = Tuner(problems, [s.truth for s in sets], self.cues, self.tuning_trials)
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
@@ -96,23 +98,19 @@ class LocLearn:
     def predict_sets(self, sets: Sequence[PhotoSet]) -> list[Localization]:
         """`predict` for each set, in parallel. Their true boxes are not looked at."""
         problems = self.problems(sets)
-        sizes = [self._bytes_for(problem) for problem in problems]
+        sizes = parallel_map(self._bytes_for, problems, "sizing")
         return parallel_map_large(self.predict_problem, problems, sizes, "localizing")
 
     def predict_problem(self, problem: Problem) -> Localization:
         """`predict` on windows that are given."""
-        if self.solver in TABLE_METHODS:  # refuse now, not after describing every window
-            require_table_memory([len(proposals.scores) for proposals in problem.proposals])
+        self.check(problem)
         return Localization(**_localize(self.loop(), self.cues, problem))
 
     def problem(self, photos: Photos, negatives: Photos = ()) -> Problem:
         """The photos with their candidate windows."""
         if not len(photos):
             raise InputError("there are no photos to localize in")
-        if not (self.learning and self.learning.negatives == "other photos"):
-            negatives = ()
-        elif not len(negatives):
-            raise InputError('learning needs photos without the class, or negatives="same photos"')
+        negatives = negatives if self._needs_negatives else ()
         own, others = (
             [p if isinstance(p, Photo) else Photo(Path(p)) for p in group]
             for group in (photos, negatives)
@@ -126,7 +124,7 @@ class LocLearn:
 
     def candidates(self, photos: Photos) -> Candidates:
         """The photos' candidate windows with their descriptors."""
-        return self.but(learning=None).problem(photos).describe(self.cues)[0]
+        return self.problem(photos).describe(self.cues)[0]
 
     def loop(self) -> Loop:
         """The part of this estimator that turns candidates into boxes."""
@@ -154,8 +152,20 @@ class LocLearn:
         )
         return Loop(weights, self.learning, self.solver, self.solver_options, self.potentials)
 
+    @property
+    def _needs_negatives(self) -> bool:
+        return self.learning is not None and self.learning.negatives == "other photos"
+
+    def check(self, problem: Problem) -> None:
+        """Refuse now what would fail after every window was described."""
+        if self._needs_negatives and not problem.negatives:
+            raise InputError('learning needs photos without the class, or negatives="same photos"')
+        if self.solver in TABLE_METHODS:
+            require_table_memory([len(proposals.scores) for proposals in problem.proposals])
+
     def _bytes_for(self, problem: Problem) -> int:
         """The descriptors, the solver's copy of them, and its tables if it has any."""
+        self.check(problem)
         windows = len(problem.photos) * self.n_windows
         first = problem.photos[0], problem.proposals[0].windows[:1]
         descriptors = 2 * windows * sum(cue.describe(*first).nbytes for cue in self.cues)

@@ -59,17 +59,24 @@ class Loop:
         unary, rho = self._generic(candidates)
         return self.potentials.crf(candidates, unary, self.weights.pairwise, rho)
 
+    def adapted(
+        self, candidates: Candidates, labels: np.ndarray, negatives: Arrays
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The unary costs and the responsibilities after a round of learning from `labels`."""
+        unary, rho = self._generic(candidates)
+        if self.learning is None:
+            return unary, rho
+        scores = self.learning.appearance(candidates, labels, self.weights.appearance, negatives)
+        # An SVM gives a score, so it enters the energy negated; the thesis omits the sign.
+        return unary - scores, responsibilities(chosen(scores, labels), self.weights.trust)
+
     def run(self, candidates: Candidates, negatives: Arrays) -> Localization:
         """`negatives` holds each cue's (M, D) descriptors from photos without the class, if needed."""
         weights = self.weights
-        generic, rho = self._generic(candidates)
-        unary = generic
+        unary, rho = self._generic(candidates)
         stages = [solve(self.first_crf(candidates), self.solver, **self.solver_options)]
         while self.learning and len(stages) <= self.learning.iterations:
-            labels = stages[-1].labels
-            scores = self.learning.appearance(candidates, labels, weights.appearance, negatives)
-            # An SVM gives a score, so it enters the energy negated; the thesis omits the sign.
-            unary, rho = generic - scores, responsibilities(chosen(scores, labels), weights.trust)
+            unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
             crf = self.potentials.crf(candidates, unary, weights.pairwise, rho)
             stages.append(solve(crf, self.solver, **self.solver_options))
             if any(np.array_equal(stages[-1].labels, earlier.labels) for earlier in stages[:-1]):

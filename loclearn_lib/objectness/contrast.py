@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from loclearn_lib.objectness.grid import CELLS, to_label_image
+from loclearn_lib.objectness.grid import to_label_image
 
 
 def colour_labels(pixels: np.ndarray) -> np.ndarray:
@@ -21,10 +21,11 @@ def colour_contrast(counts: np.ndarray, windows: np.ndarray) -> np.ndarray:
     beyond each side, as far as the photo goes. A window with no ring scores 0.
     """
     scores = np.zeros(len(windows), np.float32)
-    per_cell = counts[-1, -1].sum() / CELLS**2
+    side = len(counts) - 1
+    per_cell = counts[-1, -1].sum() / side**2
     for w, (x0, y0, x1, y1) in enumerate(windows):
         dx, dy = (x1 - x0) // 2, (y1 - y0) // 2
-        u0, v0, u1, v1 = max(x0 - dx, 0), max(y0 - dy, 0), min(x1 + dx, CELLS), min(y1 + dy, CELLS)
+        u0, v0, u1, v1 = max(x0 - dx, 0), max(y0 - dy, 0), min(x1 + dx, side), min(y1 + dy, side)
         cells = (x1 - x0) * (y1 - y0)
         ring_cells = (u1 - u0) * (v1 - v0) - cells
         if ring_cells == 0:

@@ -5,8 +5,9 @@ import dataclasses
 import hashlib
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
 import cloudpickle
@@ -48,6 +49,10 @@ def _parts(value: Any) -> Iterator[bytes]:
             yield from _parts(item)
     elif isinstance(value, dict):
         yield from _parts(list(value.items()))
+    elif isinstance(value, partial):
+        yield from _parts((value.func, value.args, value.keywords))
+    elif isinstance(value, MethodType):
+        yield from _parts((value.__func__, value.__self__))
     elif hasattr(value, "__qualname__"):
         yield _code_of(value)
     elif hasattr(value, "__fingerprint__"):

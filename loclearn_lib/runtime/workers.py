@@ -10,10 +10,12 @@ from typing import Any, TypeVar
 
 import cv2
 import joblib
+import psutil
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from loclearn_lib.runtime.cluster import connect, map_on_cluster
+from loclearn_lib.runtime.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -61,7 +63,17 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> 
 def parallel_map_large(
     function: Callable[[T], R], items: Sequence[T], sizes: Sequence[float], label: str
 ) -> list[R]:
-    """`parallel_map` for items that need `sizes` bytes each: in waves that fit `MEMORY_BUDGET`."""
+    """`parallel_map` for items that need `sizes` bytes each: in waves that fit `MEMORY_BUDGET`.
+
+    A cluster's workers have memory of their own, so there all items go at once.
+    """
+    if _cluster is not None:
+        return parallel_map(function, items, label)
+    if (needed := max(sizes, default=0)) > (free := psutil.virtual_memory().available):
+        raise InputError(
+            f"{label}: one set needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free;"
+            " use fewer windows or photos"
+        )
     waves: list[list[int]] = []
     for k in sorted(range(len(items)), key=lambda k: -sizes[k]):
         roomy = [w for w in waves if sizes[k] + sum(sizes[other] for other in w) <= MEMORY_BUDGET]

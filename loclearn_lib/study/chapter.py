@@ -21,6 +21,7 @@ from loclearn_lib.study.parameters import RULES, check, check_together
 from loclearn_lib.study.plots import use_style
 from loclearn_lib.study.scoreboard import Scoreboard
 
+_PUBLISHED_SIZES = {"n_windows": 100, "total_windows": 10_000}
 _LARGE_PNG = 400_000  # bytes
 
 
@@ -39,7 +40,10 @@ class Chapter:
         use_style()
         self.name = name
         self.data = data_of(parameters)
-        self.claims = Claims(name, comparable=self.data.is_pascal07_6x2)
+        as_published = all(
+            parameters.get(key, size) == size for key, size in _PUBLISHED_SIZES.items()
+        )
+        self.claims = Claims(name, comparable=self.data.is_pascal07_6x2 and as_published)
         self._out = Path(parameters["out"])
         self._draws_stand_ins = not (parameters.get("photos", True) or self.data.is_demo)
 

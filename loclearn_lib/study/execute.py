@@ -54,7 +54,7 @@ class _Watcher(threading.Thread):
         self.done = threading.Event()
 
     def run(self) -> None:
-        while not self.done.wait(0.25):
+        while not self.done.wait(0.5):
             self.peak = max(self.peak, sum(map(_resident_bytes, self._alive())))
 
     def end_all(self) -> None:

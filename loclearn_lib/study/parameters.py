@@ -75,7 +75,6 @@ RULES: dict[str, Any] = {
     "bound_classes": _list_of(_CLASS, least=0),
     "window_pairs": _whole(1000, 100_000_000),
     "window_counts": _list_of(_whole(10, 2000)),
-    "tuning_windows": _whole(10, 1000),
     "bound_quantile": _SHARE,
     "threshold_quantiles": _list_of(_SHARE),
 }

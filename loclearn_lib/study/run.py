@@ -32,17 +32,26 @@ def run_study(
         profile = "voc07-quick"
     sources = Sources.nearest()
     planned = plan(sources, chapters, profile, overrides)
-    out = out or Path("reports", Path(profile or "demo").resolve().name)
+    out = out or Path("reports", _folder_name(profile))
     _check_cache()
     for address in {chapter.parameters.get("scheduler", "") for chapter in planned} - {""}:
         connect(address).close()
     inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
-    open_report(out)
+    owned = {file for record in open_report(out).values() for file in record["files"]}
+    for file in {f"notebooks/{chapter.notebook.name}" for chapter in planned} - owned:
+        if (out / file).exists():
+            raise InputError(f"the report would overwrite {out / file}: name another folder")
 
     with tempfile.TemporaryDirectory(prefix="loclearn-") as staged:
         records = {c.name: _run_chapter(c, inputs[c.name], Path(staged)) for c in planned}
         publish(Path(staged), records, out, list(sources.notebooks()))
     return out / "index.html"
+
+
+def _folder_name(profile: str | None) -> str:
+    name = Path(profile or "demo").resolve().name
+    # A checkout publishes reports/voc07, and a default run draws photos that are not ours to publish.
+    return "voc07-local" if name == "voc07" else name
 
 
 def _check_cache() -> None:

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,8 @@ def test_values_that_differ_have_different_fingerprints():
         np.zeros((1, 2)),
         np.zeros((2, 1)),
     ]
-    values += [Gist(), Gist(exact=True), None]
+    values += [Gist(), Gist(exact=True), None, Gist().describe, Gist(exact=True).describe]
+    values += [partial(scaled, 1), partial(scaled, 2)]
     assert len(set(map(fingerprint, values))) == len(values)
 
 

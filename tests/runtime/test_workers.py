@@ -6,13 +6,12 @@ import sys
 import threading
 import time
 
-import numpy as np
 import pytest
 
 from loclearn_lib import InputError
 from loclearn_lib.localization import conquer, divide
 from loclearn_lib.runtime import parallel_map, use_workers
-from loclearn_lib.runtime.workers import MEMORY_BUDGET, parallel_map_large
+from loclearn_lib.runtime.workers import parallel_map_large
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +34,8 @@ def test_workers_keep_the_order_and_do_not_nest():
     assert all([pid] == inner != [os.getpid()] for _, pid, inner in found)
 
 
-def test_large_items_never_run_together():
+def test_large_items_never_run_together(monkeypatch):
+    monkeypatch.setattr("loclearn_lib.runtime.workers.MEMORY_BUDGET", 1)
     use_workers(2)
 
     def span(n):
@@ -43,10 +43,15 @@ def test_large_items_never_run_together():
         time.sleep(0.1)
         return n, start, time.time()
 
-    found = parallel_map_large(span, range(4), MEMORY_BUDGET * np.array([0.6, 0.1, 2, 0.6]), "")
+    found = parallel_map_large(span, range(4), [0.6, 0.1, 2, 0.6], "")
     assert [n for n, *_ in found] == [0, 1, 2, 3]
     spans = sorted(found[n][1:] for n in (0, 2, 3))
     assert spans[0][1] <= spans[1][0] and spans[1][1] <= spans[2][0]
+
+
+def test_an_item_beyond_the_free_memory_is_refused():
+    with pytest.raises(InputError, match=r"tables: one set needs about 1000000\.0 GB"):
+        parallel_map_large(print, [0], [1e15], "tables")
 
 
 def test_an_unreachable_scheduler_is_named():

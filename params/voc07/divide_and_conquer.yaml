@@ -1,0 +1,5 @@
+data: voc07
+total_windows: 10000
+negative_photos: 100
+surf_words: 2000
+tuning_trials: 96

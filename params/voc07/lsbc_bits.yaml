@@ -1,0 +1,6 @@
+data: voc07
+seeds: [0, 1, 2]
+total_windows: 10000
+tuning_trials: 96
+bit_counts: [16, 32, 64, 128, 256, 512, 1024, 2048]
+kappas: [0.25, 0.5, 1.0, 2.0, 4.0, 8.0]

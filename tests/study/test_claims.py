@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from loclearn_lib.metrics import Estimate
+from loclearn_lib.study import Chapter, Scoreboard, in_words
+from loclearn_lib.study.claims import Claims, comparison_verdict, figure_verdict
+
+
+@pytest.mark.parametrize(
+    ("published", "better", "verdict"),
+    [
+        (30, "higher", "reproduced"),
+        (29, "higher", "exceeded"),
+        (41, "higher", "not reproduced"),
+        (41, "lower", "exceeded"),
+        (29, "neither", "not reproduced"),
+    ],
+)
+def test_figure_verdicts(published, better, verdict):
+    assert figure_verdict(published, Estimate(35, 30, 40), better) == verdict
+
+
+@pytest.mark.parametrize(
+    ("published", "interval", "verdict", "words"),
+    [
+        (13, (1, 2), "reproduced", "is better"),
+        (-4, (1, 2), "not reproduced", "is better"),
+        (-4, (-2, -1), "reproduced", "is worse"),
+        (13, (0, 2), "inconclusive", "is not clearly different"),
+    ],
+)
+def test_comparison_verdicts(published, interval, verdict, words):
+    difference = Estimate(np.mean(interval), *interval)
+    assert comparison_verdict(published, difference) == verdict
+    assert in_words(difference).startswith(words)
+
+
+def test_on_other_data_only_comparisons_are_judged():
+    claims = Claims("x", comparable=False)
+    claims.figure("a", "", 2, Estimate(2, 1, 3))
+    claims.comparison("b", "", None, Estimate(2, 1, 3))
+    assert claims.table()["verdict"].tolist() == ["not comparable", "reproduced"]
+
+
+def test_scores_average_seeds_and_pair_photos(demo):
+    board = Scoreboard(demo.test_sets)
+    true = [np.concatenate(s.truth) for s in demo.test_sets]
+    wrong = [boxes + 1000 for boxes in true]
+    board.add("one seed", [true])
+    board.add("two seeds", [true, wrong])
+    assert board.corloc("two seeds") == (50, 50, 50)
+    assert board.gain("two seeds", "one seed") == (0, 0, 0)
+    assert (
+        board.accuracy("two seeds").value
+        == board.agreement("one seed", "two seeds").value
+        == approx(1)
+    )
+    assert board.summary(["one seed"]).index.tolist() == ["whole", "centre", "one seed"]
+
+
+def test_text_from_papermill_is_converted_and_names_stay_text(tmp_path):
+    namespace = {
+        "data": "demo",
+        "out": str(tmp_path),
+        "photos": "false",
+        "seeds": "[3, 4]",
+        "jobs": 1,
+    }
+    chapter = Chapter("x", namespace)
+    assert (namespace["photos"], namespace["seeds"]) == (False, [3, 4])
+    chapter.table("t", pd.DataFrame({"gain": [-1.5]}, pd.Index(["=1+1"], name="set")), "")
+    assert (tmp_path / "tables/x_t.csv").read_text() == "set,gain\n'=1+1,-1.5\n"

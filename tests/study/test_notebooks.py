@@ -1,0 +1,77 @@
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+from loclearn_lib.study.parameters import RULES
+from loclearn_lib.study.plan import plan
+from loclearn_lib.study.sources import Sources
+
+SOURCES = Sources.shipped()
+SMALL = {
+    "seeds": "0", "test_photos": 4, "meta_photos": 3, "negative_photos": 4, "n_windows": 20,
+    "surf_words": 64, "tuning_trials": 4, "learning_iterations": 2, "total_windows": 70,
+    "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 40,
+    "bit_counts": "16,512", "kappas": 2,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("path", SOURCES.notebooks().values(), ids=SOURCES.notebooks())
+def test_notebooks_are_clean(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    assert sum("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells) == 1
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+
+
+@pytest.mark.parametrize("profile", [None, "voc07", "voc07-quick"])
+def test_every_parameter_has_a_rule_and_is_documented(profile):
+    manual = (SOURCES.root / "docs/running.md").read_text()
+    for chapter in plan(SOURCES, [], profile, {}):
+        assert all(name in RULES and f"`{name}`" in manual for name in chapter.parameters)
+
+
+def test_the_whole_study_runs_on_demo_scenes(project):
+    shutil.rmtree(project.root / "params")
+    status, _, errors = project.run("study", *(x for pair in SMALL.items() for x in ("-p", *pair)))
+    assert status == 0 and "Warning" not in errors, errors
+
+    claims = pd.read_csv(project.report / "tables/claims.csv")
+    assert claims.columns.tolist() == [
+        "id",
+        "chapter",
+        "claim",
+        "published",
+        "measured",
+        "ci_low",
+        "ci_high",
+        "verdict",
+    ]
+    assert claims["id"].is_unique and set(claims["chapter"]) == set(SOURCES.notebooks())
+    boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
+    assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
+    assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])
+    assert (boxes.groupby("setup").size() == 8).all() and boxes["image"][0] == "000001"
+
+    for page in project.report.glob("*.html"):
+        text = page.read_text()
+        for link in re.findall(r'(?:href|src)="(?!data:)([^"#]+)', text):
+            assert (project.report / link).is_file(), f"{page.name} links to {link}"
+        prose = re.sub(r"<(details|style).*?</\1>", "", text, flags=re.DOTALL)
+        assert not re.search(r"\$|\\[a-z]{2}|%\||\bnan\b", prose), page.name
+        assert str(Path.home()) not in text and str(project.root) not in text
+
+
+def test_the_examples_in_the_docs_run(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(
+        r"```python\n(.*?)```", (SOURCES.root / "docs/library.md").read_text(), re.DOTALL
+    )
+    namespace = {}
+    for example in examples:
+        exec(example, namespace)
+    assert namespace["found"].boxes.shape == (6, 4)
+    assert namespace["solution"].labels.tolist() == [0, 1, 0]

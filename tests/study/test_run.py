@@ -1,0 +1,80 @@
+import json
+import signal
+import time
+
+import psutil
+
+WRITE = """
+from pathlib import Path
+Path(out, "tables").mkdir(exist_ok=True)
+Path(out, "tables", name).touch()
+"""
+
+
+def test_a_rerun_replaces_its_own_files_and_links_the_pages(project, tmp_path):
+    project.chapter(
+        "01_one",
+        WRITE,
+        "import sys; print('a warning', file=sys.stderr)",
+        parameters="name = 'old'",
+    )
+    project.chapter("02_two", "print('<b>', flag is False)", parameters="flag = True")
+    kernel = tmp_path / "kernels" / "python3"
+    kernel.mkdir(parents=True)
+    (kernel / "kernel.json").write_text(
+        '{"argv": ["false"], "display_name": "x", "language": "python"}'
+    )
+
+    status, out, errors = project.run("study", "one", JUPYTER_PATH=str(tmp_path))
+    assert (status, out) == (0, "reports/demo/index.html\n") and "a warning" in errors
+    assert "Not in this report: two" in (project.report / "index.html").read_text()
+
+    (project.report / "tables/mine").touch()
+    assert project.run("study", "two", "-p", "flag", "false")[0] == 0
+    one, two = ((project.report / f"{name}.html").read_text() for name in ("one", "two"))
+    assert 'href="two.html"' in one and 'href="one.html"' in two
+    assert "&lt;b&gt; True" in two and "<msup>" in two and "$" not in two
+    assert "<pre>a warning" not in one and "loclearn-" not in one and "<script" not in one
+
+    assert project.run("study", "one", "-p", "name", "new")[0] == 0
+    assert {path.name for path in project.report.glob("tables/*")} == {"claims.csv", "mine", "new"}
+    run = json.loads((project.report / "run.json").read_text())
+    assert run["format"] == 1 and run["chapters"]["two"]["parameters"] == {"flag": False}
+    assert run["chapters"]["one"]["peak_memory_gb"] > 0
+
+
+def test_failures_name_their_cause_and_leave_the_report_whole(project):
+    project.chapter("01_one", WRITE, parameters="name = 'old'")
+    project.chapter("02_two", "import os", "exec(action)", parameters="action = 'pass'")
+    assert project.run("study")[0] == 0
+    before = project.snapshot()
+    for action, cause in (
+        ("1 / 0", "ZeroDivisionError"),
+        ("os.kill(os.getpid(), 9)", "the kernel died"),
+    ):
+        status, _, errors = project.run("study", "-p", "name", "new", "-p", "action", action)
+        assert status == 1 and "Traceback" not in errors
+        assert errors.splitlines()[-1].startswith("loclearn: two: ") and cause in errors
+        assert project.snapshot() == before
+
+
+def test_ctrl_c_stops_the_workers(project):
+    work = """
+import time
+from pathlib import Path
+from loclearn_lib.runtime import parallel_map, use_workers
+use_workers(2)
+parallel_map(lambda n: (Path(f"busy{n}").touch(), time.sleep(600)), range(2), "")
+"""
+    project.chapter("01_one", work)
+    process = project.start("study")
+    while len(list(project.root.glob("busy*"))) < 2:
+        assert process.poll() is None
+        time.sleep(0.1)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(signal.SIGINT)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 1 and "interrupted" in errors and "Traceback" not in errors
+    assert len(family) >= 3 and not project.snapshot()
+    survivors = psutil.wait_procs(family, timeout=5)[1]
+    assert all(one.status() == psutil.STATUS_ZOMBIE for one in survivors)
