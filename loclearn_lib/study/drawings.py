@@ -47,12 +47,13 @@ def draw_panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
     axes.set_axis_off()
     axes.set_title(panel.title, fontsize=8.5)
     legend: dict[str, Line2D] = {}
+    crowded = any(np.size(layer) > 4 * 5 for layer in list(panel.layers.values())[1:])
     for (name, layer), (colour, dashes) in zip(panel.layers.items(), _LINES, strict=False):
         boxes = np.reshape(layer, (-1, 4))
         rim = [withStroke(linewidth=3.2, foreground="black" if colour == YELLOW else "white")]
         line: dict[str, Any] = {"linewidth": 1.8, "path_effects": rim, "zorder": 3}
-        if len(boxes) > 10:
-            line = {"linewidth": 0.6, "alpha": 0.6}
+        if crowded and colour != YELLOW:
+            line = {"linewidth": 0.8, "alpha": 0.7, "zorder": 2 if colour == BLUE else 1}
         for x0, y0, x1, y1 in boxes:
             axes.add_patch(
                 Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, color=colour, ls=dashes, **line)
