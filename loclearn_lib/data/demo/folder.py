@@ -50,8 +50,11 @@ def _write_scenes(folder: Path) -> None:
         )
         for label, pose, _ in product(figures, ("Left", "Right"), range(count))
     ]
-    for subfolder in ("JPEGImages", "Annotations"):
-        (folder / subfolder).mkdir()
+    for subfolder in ("JPEGImages", "Annotations", "ImageSets/Main"):
+        (folder / subfolder).mkdir(parents=True)
+    for first, split in ((1, "train"), (2, "val")):
+        ids = "".join(f"{number:06}\n" for number in range(first, len(scenes) + 1, 2))
+        (folder / "ImageSets/Main" / f"{split}.txt").write_text(ids, encoding="utf-8")
     for number, (label, figure, pose) in enumerate(scenes, start=1):
         pixels, (xmin, ymin, xmax, ymax) = paint_scene(figure, pose == "Left", rng)
         Image.fromarray(pixels).save(folder / "JPEGImages" / f"{number:06}.jpg", quality=92)

@@ -1,0 +1,154 @@
+"""What all detectors share: `fit(photos, boxes)`, `predict(photos)`, `save` and `load`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loclearn_lib.cues.words import SurfWords
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.ess.grid import WordGrid, word_grids
+from loclearn_lib.ess.subwindow import best_boxes
+from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.stored import load_model, part, prefixed, save_model
+
+Photos = Sequence[Photo | Path | str]
+
+
+class Detections(NamedTuple):
+    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first."""
+
+    boxes: np.ndarray
+    scores: np.ndarray
+
+
+@dataclass(kw_only=True)
+class Detector(ABC):
+    """Scores a box by a weighted sum of its words, and finds the best by subwindow search.
+
+    Parameters
+    ----------
+    words : the vocabulary. One that is not fitted yet is fitted on the training photos.
+    cost : the SVM's C, for all examples together.
+    levels : a spatial pyramid cuts a box n × n for each n here.
+    stride : the search moves in steps of this many points, which lie 6 pixels apart.
+    damping : a point weighs its word's count in the photo to the power −damping.
+    count, overlap : how many boxes `predict` gives for a photo, and their largest IoU.
+    model_ : the arrays that `fit` sets; "weights" has a row for each pyramid cell.
+    """
+
+    words: SurfWords = field(default_factory=lambda: SurfWords(3000))
+    cost: float = 1000.0
+    levels: Sequence[int] = (1,)
+    stride: int = 3
+    damping: float = 0.5
+    count: int = 1
+    overlap: float = 0.0
+    random_state: int = 0
+    model_: Arrays = field(default_factory=dict, repr=False)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some parameters changed. It keeps what was fitted, until it is fitted itself."""
+        return replace(self, **changes)
+
+    def fit(self, photos: Photos, boxes: Sequence[ArrayLike]) -> Self:
+        """Learn from each photo's (K, 4) boxes in pixels. A photo with none lacks the object."""
+        own = _as_photos(photos)
+        if len(own) != len(boxes):
+            raise InputError(f"there are {len(own)} photos but {len(boxes)} lists of boxes")
+        truth = [_checked(photo, given) for photo, given in zip(own, boxes, strict=True)]
+        if not any(map(len, truth)):
+            raise InputError("training needs at least one photo with a box")
+        if self.words.vocabulary_ is None:
+            self.words = copy(self.words).fit(own)
+        self.model_ = _fit(self._for_training(), own, truth)
+        return self
+
+    def predict(self, photos: Photos) -> list[Detections]:
+        """Each photo's best boxes."""
+        if not self.model_:
+            raise ValueError(f"fit this {type(self).__name__} first")
+        found = _predict(self, _as_photos(photos))
+        ends = found["counts"].cumsum()
+        return [
+            Detections(found["boxes"][end - count : end], found["scores"][end - count : end])
+            for count, end in zip(found["counts"], ends, strict=True)
+        ]
+
+    def score_map(self, photo: Photo) -> np.ndarray:
+        """Each point's score on its pixel: a box scores the sum inside it. The first level's alone."""
+        (grid,) = word_grids(self.words, [photo], 1, self.damping)
+        scores, pixels = grid.score_maps(self.model_["weights"][:1])[0], np.zeros(photo.size[::-1])
+        ys, xs = (
+            ((np.arange(points) + 0.5) * side / points).astype(int)
+            for points, side in zip(scores.shape, pixels.shape, strict=True)
+        )
+        np.add.at(pixels, (ys[:, None], xs), scores)
+        return pixels
+
+    def save(self, path: Path | str) -> None:
+        """Write the fitted detector, with its vocabulary, to one `.npz` file."""
+        if not self.model_:
+            raise ValueError(f"fit this {type(self).__name__} first")
+        names = {f.name for f in fields(self)} - {"words", "model_"}
+        settings = prefixed("setting", {name: getattr(self, name) for name in sorted(names)})
+        arrays = {"vocabulary": self.words.vocabulary_, **prefixed("model", self.model_)}
+        save_model(path, type(self).__name__, settings | arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """The detector that `save` wrote."""
+        arrays = load_model(path, cls.__name__)
+        settings = {name: value.tolist() for name, value in part("setting", arrays).items()}
+        words = SurfWords(len(arrays["vocabulary"]), vocabulary_=arrays["vocabulary"])
+        return cls(words=words, model_=part("model", arrays), **settings)
+
+    @abstractmethod
+    def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
+        """The model's arrays, from each photo's boxes in pixels."""
+
+    def _for_training(self) -> Self:
+        """Without what only `predict` reads, so that a change in that finds the fit in the cache."""
+        return self.but(model_={}, count=1, overlap=0.0)
+
+    def _detect(self, grid: WordGrid) -> Detections:
+        maps = grid.score_maps(self.model_["weights"])
+        found = best_boxes(maps, self.count, levels=self.levels, overlap=self.overlap)
+        boxes = grid.to_photo(np.array([one.box for one in found]))
+        return Detections(boxes, np.array([one.score for one in found]))
+
+
+def _as_photos(photos: Photos) -> list[Photo]:
+    return [photo if isinstance(photo, Photo) else Photo(Path(photo)) for photo in photos]
+
+
+def _checked(photo: Photo, given: ArrayLike) -> np.ndarray:
+    boxes = np.array(given, float, ndmin=2) if np.size(given) else np.empty((0, 4))
+    if boxes.shape[1:] != (4,) or not (
+        np.isfinite(boxes).all() and (boxes[:, 2:] > boxes[:, :2]).all()
+    ):
+        raise InputError(f"{photo.path}: expected boxes (xmin, ymin, xmax, ymax), not {given!r}")
+    return boxes
+
+
+@cached
+def _fit(detector: Detector, photos: list[Photo], truth: list[np.ndarray]) -> Arrays:
+    grids = word_grids(detector.words, photos, detector.stride, detector.damping)
+    return detector._train(grids, truth)
+
+
+@cached
+def _predict(detector: Detector, photos: list[Photo]) -> Arrays:
+    grids = word_grids(detector.words, photos, detector.stride, detector.damping)
+    found = [detector._detect(grid) for grid in grids]
+    return {
+        "boxes": np.concatenate([np.empty((0, 4), np.int32), *(one.boxes for one in found)]),
+        "scores": np.concatenate([[], *(one.scores for one in found)]),
+        "counts": np.array([len(one.scores) for one in found], int),
+    }

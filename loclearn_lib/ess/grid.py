@@ -1,0 +1,125 @@
+"""A photo's words on the grid that is searched: score maps one way, a box's features the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+
+from loclearn_lib.boxes import to_pixels
+from loclearn_lib.cues.words import SurfWords
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.ess.bounds import Box, cell_of, pyramid_cells
+from loclearn_lib.runtime.fingerprint import fingerprint
+
+_POINT = 0.01  # what a point adds to its word's count, so that a box's features are of order one
+
+
+@dataclass(frozen=True)
+class WordGrid:
+    """(rows, columns, scales) words in a photo of `size`, searched in steps of `stride` points.
+
+    A point weighs its word's count in the photo to the power −`damping`. Dense points repeat a few
+    words all over sky and walls, where the slides' detector of feature points finds none.
+    """
+
+    words: np.ndarray
+    size: tuple[int, int]
+    bins: int
+    stride: int
+    damping: float
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(columns, rows) of the search grid. The last of each may be narrower."""
+        return -(-self.words.shape[1] // self.stride), -(-self.words.shape[0] // self.stride)
+
+    def score_maps(self, weights: np.ndarray) -> np.ndarray:
+        """From (P, bins) weights, the (P, rows, columns) maps whose sums are `weights · features`."""
+        return _score_maps(self.words, weights, self._worth(), self.stride, *self.shape)
+
+    def features(self, box: Box, levels: Sequence[int]) -> np.ndarray:
+        """(P, bins) weighted word counts in the pyramid cells of a box on the grid."""
+        return _counts(self.words, pyramid_cells(tuple(levels)), box, self.stride, self._worth())
+
+    def to_grid(self, boxes: np.ndarray) -> np.ndarray:
+        """The nearest boxes on the grid to (..., 4) boxes in pixels."""
+        return to_pixels(boxes / self._cell() / np.tile(self.shape, 2), self.shape).astype(np.int64)
+
+    def to_photo(self, boxes: np.ndarray) -> np.ndarray:
+        """(..., 4) boxes on the grid, in pixels."""
+        return to_pixels(boxes * self._cell() / np.tile(self.size, 2), self.size)
+
+    def _cell(self) -> np.ndarray:
+        return np.tile(np.divide(self.size, self.words.shape[1::-1]) * self.stride, 2)
+
+    def _worth(self) -> np.ndarray:
+        return _worth(self.words, self.bins, self.damping)
+
+
+def word_grids(
+    words: SurfWords, photos: Sequence[Photo], stride: int, damping: float
+) -> list[WordGrid]:
+    """Each photo's grid. Every class and every trial asks again, so the words stay in memory."""
+    known = _Words(fingerprint(words), words)
+    return [
+        WordGrid(
+            _bin_map(known, photo, photo.__fingerprint__()), photo.size, words.bins, stride, damping
+        )
+        for photo in photos
+    ]
+
+
+@dataclass(frozen=True)
+class _Words:
+    digest: str
+    cue: SurfWords = field(compare=False)
+
+
+@lru_cache(maxsize=10_000)  # 20 kB each
+def _bin_map(words: _Words, photo: Photo, _content: str) -> np.ndarray:
+    return words.cue.bin_map(photo)
+
+
+@njit(cache=True)
+def _worth(words: np.ndarray, bins: int, damping: float) -> np.ndarray:
+    counts = np.zeros(bins, np.int64)
+    for word in words.ravel():
+        counts[word] += 1
+    small = _POINT * np.arange(1, 33) ** -damping  # most counts are small, and powers are slow
+    worth = np.empty(bins)
+    for word in range(bins):
+        count = int(counts[word])
+        worth[word] = small[max(count, 1) - 1] if count <= 32 else _POINT * count**-damping
+    return worth
+
+
+@njit(cache=True)
+def _score_maps(
+    words: np.ndarray, weights: np.ndarray, worth: np.ndarray, stride: int, columns: int, rows: int
+) -> np.ndarray:
+    maps = np.zeros((len(weights), rows, columns))
+    column_of = np.arange(words.shape[1]) // stride
+    for p in range(len(weights)):
+        values = weights[p] * worth
+        for y in range(words.shape[0]):
+            row = maps[p, y // stride]
+            for x in range(words.shape[1]):
+                for scale in range(words.shape[2]):
+                    row[column_of[x]] += values[words[y, x, scale]]
+    return maps
+
+
+@njit(cache=True)
+def _counts(
+    words: np.ndarray, cells: np.ndarray, box: Box, stride: int, worth: np.ndarray
+) -> np.ndarray:
+    counts = np.zeros((len(cells), len(worth)), np.float32)
+    for p in range(len(cells)):
+        left, top, right, bottom = cell_of(box, cells[p, 0], cells[p, 1], cells[p, 2])
+        for row in words[top * stride : bottom * stride]:
+            for word in row[left * stride : right * stride].ravel():
+                counts[p, word] += 1
+        counts[p] *= worth
+    return counts

@@ -1,0 +1,109 @@
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from scipy.optimize import LinearConstraint, minimize
+
+from loclearn_lib import InputError
+from loclearn_lib.boxes import best_iou
+from loclearn_lib.cues import SurfWords
+from loclearn_lib.data import load_splits
+from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector, rank
+from loclearn_lib.ess.grid import WordGrid
+from loclearn_lib.ess.root_features import root_features, root_scores
+
+
+@pytest.fixture(scope="module")
+def splits():
+    return load_splits(split_photos=50)
+
+
+@pytest.fixture(scope="module")
+def words(splits):
+    return SurfWords(100).fit([entry.photo for entry in splits.train])
+
+
+def test_the_objective_equals_that_of_a_general_solver():
+    rng, bins, cost = np.random.default_rng(0), 5, 4000.0
+    grids = [WordGrid(rng.integers(bins, size=(3, 3, 2)), (30, 30), bins, 1, 0.0) for _ in range(4)]
+    truth = [
+        np.array([[0, 0, 2, 2], [2, 1, 3, 3]]),
+        np.array([[1, 0, 3, 3]]),
+        *[np.empty((0, 4))] * 2,
+    ]
+    for grid, boxes in zip(grids[:2], truth, strict=False):
+        grid.words.clip(max=3, out=grid.words)
+        for x0, y0, x1, y1 in boxes:
+            grid.words[y0:y1, x0:x1, 0] = 4  # a word that marks the objects
+    detector = StructuredDetector(words=SurfWords(bins), cost=cost, gap=1e-6, most_passes=2000)
+    primal, dual = detector._train(grids, [10.0 * boxes for boxes in truth])["history"][-1]
+
+    def counts(n, box):
+        return 0.01 * np.bincount(
+            grids[n].words[box[1] : box[3], box[0] : box[2]].ravel(), minlength=bins
+        )
+
+    boxes = [(a, c, b, d) for (a, b), (c, d) in product(combinations(range(4), 2), repeat=2)]
+    examples = [(n, counts(n, box)) for n in (0, 1) for box in truth[n]] + [(2, 0), (3, 0)]
+    rows, losses = [], []
+    for slack, (n, own) in zip(np.eye(5), examples, strict=True):
+        rows += [[*(own - counts(n, box)), *slack] for box in boxes] + [
+            [*own + np.zeros(bins), *slack]
+        ]
+        losses += [*(1 - best_iou(np.array(boxes), truth[n])), len(truth[n]) > 0]
+    exact = minimize(
+        lambda x: x[:bins] @ x[:bins] / 2 / cost + x[bins:].mean(),
+        np.ones(bins + 5),
+        constraints=LinearConstraint(rows, lb=losses),
+        method="SLSQP",
+        options={"ftol": 1e-12, "maxiter": 1000},
+    )
+    assert exact.fun < 0.99  # w = 0 would give 1
+    assert (primal, dual) == pytest.approx((cost * exact.fun,) * 2, rel=1e-4)
+
+
+def test_score_maps_and_root_scores_agree_with_features():
+    rng = np.random.default_rng(0)
+    grid = WordGrid(rng.integers(9, size=(11, 14, 2)).astype(np.uint16), (84, 66), 9, 3, 0.5)
+    weights, boxes = rng.normal(size=(1, 9)), np.array([[1, 0, 5, 3], [0, 2, 1, 4]])
+    inside = grid.score_maps(weights)[0, 0:3, 1:5].sum()
+    assert inside == pytest.approx((weights * grid.features((1, 0, 5, 3), [1])).sum(), abs=1e-6)
+    features = root_features(grid, boxes)
+    shares = np.bincount(grid.words[:9, 3:].ravel()) / grid.words[:9, 3:].size
+    np.testing.assert_allclose(features[0, :9] ** 2, shares, rtol=1e-5)
+    ranker = rng.normal(size=features.shape[1]).astype(np.float32)
+    np.testing.assert_allclose(root_scores(grid, boxes, ranker), features @ ranker, atol=1e-4)
+    assert (grid.to_grid(grid.to_photo(boxes)) == boxes).all()
+
+
+@pytest.mark.parametrize("kind", [StructuredDetector, BinaryDetector, RerankedDetector])
+def test_detectors_learn_and_survive_saving(kind, splits, words, tmp_path):
+    photos = [entry.photo for entry in splits.train]
+    detector = kind(words=words, count=2).fit(photos, [e.boxes("truck") for e in splits.train])
+    found = detector.predict(photos)
+    assert rank(found, splits.train, "truck").area()[0] > 0.15
+    assert all(len(one.boxes) in (1, 2) and one.scores[0] >= one.scores[-1] for one in found)
+
+    detector.save(tmp_path / "truck.npz")
+    again = kind.load(tmp_path / "truck.npz").predict([str(photo.path) for photo in photos[:3]])
+    assert [one.boxes.tolist() for one in again] == [one.boxes.tolist() for one in found[:3]]
+
+
+def test_bad_training_data_and_files_are_named(splits, words, tmp_path):
+    photos = [entry.photo for entry in splits.train[:2]]
+    for boxes, cause in (
+        ([[]], "2 photos but 1"),
+        ([[], []], "at least one photo with a box"),
+        ([[[5, 5, 1, 9]], []], photos[0].path.name),
+        ([[[1, 1, 90, 90]]] * 2, "photos without the object"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            BinaryDetector(words=words).fit(photos, boxes)
+    StructuredDetector(words=words).fit(photos, [[[1, 1, 90, 90]], []]).save(tmp_path / "a.npz")
+    np.savez(tmp_path / "b.npz", format=99, kind="BinaryDetector")
+    (tmp_path / "c.npz").write_text("hello")
+    for name, cause in zip(
+        "abcd", ("holds a Struct", "newer", "not a model", "cannot read"), strict=True
+    ):
+        with pytest.raises(InputError, match=f"{name}.npz.*{cause}"):
+            BinaryDetector.load(tmp_path / f"{name}.npz")
