@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study test lint lab
+.PHONY: study test lint lab deep
 
 study: .venv/.base  ## every chapter on the demo scenes
 	$(BIN)/loclearn study
@@ -16,6 +16,9 @@ lint: .venv/.test
 
 lab: .venv/.base  ## this environment's kernel wins over any that the user has registered
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks $(LAB_FLAGS)
+
+deep: .venv/.base  ## adds PyTorch and transformers, for the dino features
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[deep]"
 
 .venv/.base: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "loclearn needs Python 3.11 or later: make PYTHON=python3.11")'

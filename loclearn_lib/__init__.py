@@ -7,16 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from loclearn_lib.ess import max_subwindow
     from loclearn_lib.inference import DistanceCRF, solve
     from loclearn_lib.localization import LocLearn
     from loclearn_lib.runtime.errors import InputError
+    from loclearn_lib.tool import localize
 
-__all__ = ["DistanceCRF", "InputError", "LocLearn", "solve"]
+__all__ = ["DistanceCRF", "InputError", "LocLearn", "localize", "max_subwindow", "solve"]
 
 _HOMES = {
     "DistanceCRF": "inference",
     "InputError": "runtime",
     "LocLearn": "localization",
+    "localize": "tool",
+    "max_subwindow": "ess",
     "solve": "inference",
 }
 

@@ -1,6 +1,7 @@
 """The `loclearn` command. It exits with 0, with 2 for bad input, or with 1 for any other failure."""
 
 import argparse
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -35,8 +36,42 @@ def _parser() -> argparse.ArgumentParser:
         metavar=("NAME", "VALUE"),
         help="set a parameter",
     )
-    add("--jobs", metavar="N", help="worker processes; one for each core by default")
-    add("--scheduler", metavar="ADDRESS", help="run the work on this Dask scheduler")
+
+    localize = commands.add_parser("localize", help="find the object that your photos share")
+    localize.set_defaults(command=_localize)
+    add = localize.add_argument
+    add("photos", metavar="PHOTOS", type=Path, help="a folder, searched with its subfolders")
+    add("--out", metavar="DIR", type=Path, required=True, help="for boxes.csv and index.html")
+    add("--negatives", metavar="DIR", type=Path, help="photos without the object")
+    add("--pin", metavar="BOXES", type=Path, help="corrected boxes: CSV, COCO JSON or VOC XML")
+    add("--top", metavar="K", type=int, default=1, help="the most boxes in a photo")
+    add("--min-score", metavar="S", type=float, default=0.0, help="leave out boxes below this")
+    add("--class", metavar="NAME", dest="label", default="object", help="the class's name")
+    add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
+    add("--parameters", metavar="FILE", type=Path, help="from `loclearn fit`, for the shipped ones")
+
+    evaluate = commands.add_parser("evaluate", help="score boxes against true ones")
+    evaluate.set_defaults(command=_evaluate)
+    add = evaluate.add_argument
+    add("boxes", metavar="BOXES", type=Path, help="such as boxes.csv")
+    add("truth", metavar="TRUTH", type=Path, help="CSV, COCO JSON or a folder of VOC XML")
+    add("--class", metavar="NAME", dest="label", help="needed if the truth has several")
+    add("--iou", type=float, default=0.5, help="a box is right above this overlap; 0.5 by default")
+    add("--json", action="store_true", help="print the result as JSON")
+
+    fit = commands.add_parser("fit", help="meta-train the parameters of `localize` anew")
+    fit.set_defaults(command=_fit)
+    fit.add_argument("out", metavar="FILE", type=Path, help="the .npz file to write")
+    fit.add_argument(
+        "--data", metavar="DIR", default="voc07", help="VOC2007; downloaded by default"
+    )
+
+    for add in (localize.add_argument, fit.add_argument):
+        add("--features", metavar="classic|dino", help="dino by default, if it is installed")
+        add("--model", metavar="NAME", help="another DINOv2, by its name or its folder")
+    for add in (study.add_argument, localize.add_argument, fit.add_argument):
+        add("--jobs", metavar="N", type=int, help="worker processes; one for each core by default")
+        add("--scheduler", metavar="ADDRESS", help="run the work on this Dask scheduler")
 
     init = commands.add_parser("init", help="copy the notebooks and params out, for JupyterLab")
     init.set_defaults(command=_init)
@@ -56,6 +91,61 @@ def _study(arguments: argparse.Namespace) -> None:
         flags["data"] = str(Path(arguments.data).absolute())
     overrides = dict(arguments.p) | {name: flag for name, flag in flags.items() if flag is not None}
     print(run_study(arguments.chapters, arguments.params, overrides, arguments.out))
+
+
+def _localize(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.tool import localize
+
+    names = (
+        "features",
+        "model",
+        "parameters",
+        "negatives",
+        "pin",
+        "top",
+        "min_score",
+        "out",
+        "label",
+    )
+    boxes = localize(
+        arguments.photos,
+        **{name: getattr(arguments, name) for name in names},
+        formats=set(arguments.format.lower().replace(",", " ").split()),
+        jobs=arguments.jobs or 0,
+        scheduler=arguments.scheduler or "",
+    )
+    print(f"Boxes: {len(boxes):,}, in {arguments.out / 'boxes.csv'}", file=sys.stderr)
+    print(arguments.out / "index.html")
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.tool import evaluate
+
+    found = evaluate(arguments.boxes, arguments.truth, label=arguments.label, iou=arguments.iou)
+    headline = f"CorLoc {found.corloc:.1f}: {found.correct} of {found.images} photos"
+    print(
+        json.dumps(found._asdict()) if arguments.json else f"{headline} at IoU > {arguments.iou:g}"
+    )
+    print(
+        f"Could not match: {found.missing} with a true box and no prediction (counted as misses),"
+        f" {found.unmatched} with a prediction and no true box (not counted).",
+        file=sys.stderr if arguments.json else sys.stdout,
+    )
+
+
+def _fit(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.data import load_data
+    from loclearn_lib.runtime import use_workers
+    from loclearn_lib.runtime.files import require_writable
+    from loclearn_lib.tool.methods import choose, fit_method
+
+    features, data = choose(arguments.features, arguments.model), load_data(arguments.data)
+    if arguments.out.is_dir() or (arguments.jobs or 0) < 0:
+        raise InputError("FILE must not be a folder, nor --jobs negative")
+    require_writable(arguments.out.parent, "the parameters")
+    use_workers(arguments.jobs or 0, arguments.scheduler or "")
+    fit_method(features, data, arguments.model).save(arguments.out)
+    print(arguments.out)
 
 
 def _init(arguments: argparse.Namespace) -> None:

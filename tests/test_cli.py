@@ -44,6 +44,8 @@ def refusal(capsys):
         ("study -p bound_classes bird", "'bird' is not a test class"),
         ("study -p meta_classes bird", "at least two"),
         ("study -p seeds", "expected 2 arguments"),
+        ("study ess -p detected_classes tram", "no 'tram' in 'train'"),
+        ("study ess -p test_split train", "is in both"),
         ("study --jobs -1", "jobs"),
         ("study --data nowhere", "nowhere: no such data folder"),
         ("study --data .", "not a VOC folder"),

@@ -6,6 +6,7 @@ from loclearn_lib.cues.cue import Cue
 from loclearn_lib.cues.gist import Gist
 from loclearn_lib.cues.hog import Hog
 from loclearn_lib.cues.normalised import Normalised
+from loclearn_lib.cues.remembered import Remembered
 from loclearn_lib.cues.shape import Shape
 from loclearn_lib.cues.words import SurfWords
 
@@ -15,6 +16,7 @@ __all__ = [
     "Gist",
     "Hog",
     "Normalised",
+    "Remembered",
     "Shape",
     "SurfWords",
     "all_cues",

@@ -1,6 +1,7 @@
 """A photo on disk: its identity, its size and its pixels."""
 
 import hashlib
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,11 +9,16 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import ExifTags, Image, ImageOps
 
 from loclearn_lib.runtime.errors import InputError
 
 WORKING_SIDE = 500  # PASCAL VOC's size, for which the published parameters were set
+MOST_PIXELS = 80_000_000  # below the size at which Pillow warns
+_LEAST_SIDE = 32  # a thinner photo is stretched, which boxes relative to it do not notice
+
+pi_heif.register_heif_opener()
 
 
 @dataclass(frozen=True)
@@ -37,12 +43,14 @@ class Photo:
         """(width, height) of the upright, full-size photo."""
         return self._header()[1]
 
-    def pixels(self) -> np.ndarray:
-        """The upright photo as (height, width, 3) RGB bytes, at most `WORKING_SIDE` on a side."""
+    def pixels(self, side: int = WORKING_SIDE) -> np.ndarray:
+        """The upright photo as (height, width, 3) RGB bytes, with at most `side` along either edge."""
+        shrink = min(1.0, side / max(self.size))
+        width, height = (max(round(edge * shrink), _LEAST_SIDE) for edge in self.size)
         with _reading(self.path), Image.open(self.path) as image:
-            upright = ImageOps.exif_transpose(image).convert("RGB")
-        upright.thumbnail((WORKING_SIDE, WORKING_SIDE))
-        return np.asarray(upright)
+            image.draft(None, (side, side))  # a large JPEG is decoded at a fraction of its size
+            upright = _rgb(ImageOps.exif_transpose(image))
+        return np.asarray(upright.resize((width, height), reducing_gap=2))
 
     def rng(self, *seeds: int) -> np.random.Generator:
         """Random numbers of this photo's own, the same in any set, order or process."""
@@ -54,10 +62,23 @@ class Photo:
             return _read_header(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
+        levels = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        image = Image.fromarray((255 * levels / (levels.max() or 1)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
 @lru_cache(maxsize=1 << 16)
 def _read_header(path: Path, *_version: int) -> tuple[str, tuple[int, int]]:
-    with Image.open(path) as image:
-        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        if image.width * image.height > MOST_PIXELS:
+            raise Image.DecompressionBombError
+        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        on_its_side = turned and image.format != "TIFF"  # whose size Pillow gives upright already
         size = (image.height, image.width) if on_its_side else image.size
     return hashlib.sha256(path.read_bytes()).hexdigest(), size
 
@@ -66,5 +87,7 @@ def _read_header(path: Path, *_version: int) -> tuple[str, tuple[int, int]]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: not a readable photo ({error})") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"{path}: larger than the limit of {MOST_PIXELS:,} pixels") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # by decoder
+        raise InputError(f"{path}: not a readable photo ({str(error).strip()})") from None

@@ -30,6 +30,9 @@ def cutting_planes(
 ) -> Trained:
     """Train until primal − dual ≤ `gap` · primal.
 
+    For a hard class w = 0 is itself that close, and detects nothing. So while less than the gap has
+    been gained over w = 0, training goes on, to a tenth of it.
+
     `most_violated(i, w)` gives φ_i(y_i) − φ_i(y) and the loss of the y that decides ξ_i.
     """
     planes = np.zeros((examples, _PLANES, size), np.float32)
@@ -47,11 +50,11 @@ def cutting_planes(
         if (primal := float(weights @ weights) / 2 + cost * slack) < lowest:
             best, lowest = weights.copy(), primal
         history.append((lowest, dual))
-        if lowest - dual <= gap * lowest:
+        if lowest - dual <= np.clip(history[0][0] - lowest, gap * lowest / 10, gap * lowest):
             break
         for _ in range(_SWEEPS):
             _ascend(planes, losses, duals, weights, rng.permutation(examples))
-    return Trained(best, np.array(history))
+    return Trained(best if best.any() else weights, np.array(history))
 
 
 @njit(cache=True)

@@ -28,9 +28,9 @@ class StructuredDetector(Detector):
     """
 
     negative_ratio: float = 1.0
-    most_objects: int = 400
+    most_objects: int = 250
     gap: float = 0.01
-    most_passes: int = 200
+    most_passes: int = 80
 
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
         rng = np.random.default_rng(self.random_state)

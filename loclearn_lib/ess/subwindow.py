@@ -73,8 +73,19 @@ def search(
         raise InputError(f"the levels {tuple(levels)} need {len(cells)} maps, not {len(stack)}")
     near, far = (np.array(boxes, float).reshape(-1, 4) for boxes in (truth, avoid))
     most = 2**62 if budget is None else budget
-    low, high, score, evaluations = branch_and_bound(
+    ys, xs = map(np.arange, stack.shape[1:])
+    if len(cells) == 1 and not (len(near) or len(far)) and stack.max() > 0:
+        # Rows and columns of zeros change no sum, and a map of feature points is mostly such.
+        ys, xs = np.flatnonzero(stack[0].any(axis=1)), np.flatnonzero(stack[0].any(axis=0))
+        stack = (
+            stack if len(ys) * len(xs) == stack.size else stack.take(ys, axis=1).take(xs, axis=2)
+        )
+    *corners, score, evaluations = branch_and_bound(
         signed_integrals(stack), cells, near, far, float(overlap), most
+    )
+    low, high = (
+        (int(xs[left]), int(ys[top]), int(xs[right - 1]) + 1, int(ys[bottom - 1]) + 1)
+        for left, top, right, bottom in corners
     )
     exact = low == high and score < np.inf
     return Found((*low[:2], *high[2:]), score, evaluations, exact, (*high[:2], *low[2:]))

@@ -2,7 +2,7 @@
 
 from loclearn_lib.study.chapter import Chapter
 from loclearn_lib.study.drawings import Panel, diagram, draw_panel, gallery
-from loclearn_lib.study.plots import corloc_chart, interval_lines, log_x
+from loclearn_lib.study.plots import corloc_chart, interval_lines, log_x, log_y
 from loclearn_lib.study.scoreboard import Scoreboard, in_words
 from loclearn_lib.study.timing import best_time, peak_bytes
 
@@ -18,5 +18,6 @@ __all__ = [
     "in_words",
     "interval_lines",
     "log_x",
+    "log_y",
     "peak_bytes",
 ]

@@ -12,8 +12,9 @@ from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 from PIL import Image as Bitmap
 
-from loclearn_lib.data.protocol import load_data
+from loclearn_lib.data.protocol import StudyData, load_data
 from loclearn_lib.data.sets import PhotoSet
+from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.workers import use_workers
 from loclearn_lib.study.claims import Claims
 from loclearn_lib.study.inputs import data_of
@@ -43,14 +44,22 @@ class Chapter:
         as_published = all(
             parameters.get(key, size) == size for key, size in _PUBLISHED_SIZES.items()
         )
-        self.claims = Claims(name, comparable=self.data.is_pascal07_6x2 and as_published)
+        on_6x2 = isinstance(self.data, StudyData) and self.data.is_pascal07_6x2
+        self.claims = Claims(name, comparable=on_6x2 and as_published)
         self._out = Path(parameters["out"])
         self._draws_stand_ins = not (parameters.get("photos", True) or self.data.is_demo)
 
     @cached_property
     def shown_sets(self) -> list[PhotoSet]:
         """The sets that figures may draw: the test sets or, with `photos = False`, the demo's."""
+        assert isinstance(self.data, StudyData)
         return (load_data() if self._draws_stand_ins else self.data).test_sets
+
+    @cached_property
+    def shown_splits(self) -> Splits:
+        """The same for a chapter that has splits."""
+        assert isinstance(self.data, Splits)
+        return load_splits() if self._draws_stand_ins else self.data
 
     def say(self, text: str) -> None:
         """Show a sentence that code wrote, in Markdown."""
@@ -59,9 +68,16 @@ class Chapter:
     def table(self, name: str, table: pd.DataFrame, caption: str, digits: int = 1) -> None:
         """Show a table with its index, and write it to `tables/<chapter>_<name>.csv`."""
         table = table.reset_index()
-        self._write(name, table)
+        self.write(name, table)
         self._show(table, digits)
         self._caption(caption)
+
+    def write(self, name: str, table: pd.DataFrame) -> None:
+        """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing."""
+        # A spreadsheet would run a class or file name that starts like a formula.
+        as_text = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        path = self._path("tables", f"{name}.csv")
+        as_text.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_photos: bool = False) -> None:
         """Show a figure, and write it to `figures/<chapter>_<name>.png`.
@@ -71,7 +87,7 @@ class Chapter:
         if of_photos and self._draws_stand_ins:
             caption += (
                 " Dataset photos are left out of this report: these are demo scenes, run through"
-                f" the same method as it was meta-trained on {self.data.name}."
+                f" the same method as it was tuned on {self.data.name}."
             )
         png = io.BytesIO()
         figure.savefig(png, format="png", metadata={"Software": None})
@@ -87,9 +103,9 @@ class Chapter:
     def finish(self, board: Scoreboard | None = None) -> None:
         """Show the claims, and write them and the boxes of `board` to `tables/`."""
         if board is not None:
-            self._write("boxes", board.box_table())
+            self.write("boxes", board.box_table())
         claims = self.claims.table()
-        self._write("claims", claims)
+        self.write("claims", claims)
         shown = claims.drop(columns=["id", "chapter"])
         self._show(shown.rename(columns={"ci_low": "low", "ci_high": "high"}), None)
         counts = claims["verdict"].value_counts()
@@ -106,12 +122,6 @@ class Chapter:
 
     def _caption(self, text: str) -> None:
         display(Markdown(text), metadata={"role": "caption"})
-
-    def _write(self, name: str, table: pd.DataFrame) -> None:
-        # A spreadsheet would run a class or file name that starts like a formula.
-        as_text = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        path = self._path("tables", f"{name}.csv")
-        as_text.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
 
     def _path(self, folder: str, file: str) -> Path:
         (self._out / folder).mkdir(parents=True, exist_ok=True)

@@ -1,18 +1,22 @@
 """The data that a chapter's parameters name."""
 
 from collections.abc import Mapping
+from inspect import signature
 from typing import Any
 
 from loclearn_lib.data.protocol import StudyData, load_data
+from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.errors import InputError
 
-_OPTIONS = ("test_classes", "meta_classes", "test_photos", "meta_photos", "negative_photos")
 
-
-def data_of(parameters: Mapping[str, Any]) -> StudyData:
+def data_of(parameters: Mapping[str, Any]) -> StudyData | Splits:
     """Load the data, and refuse it now if the chapters would fail on it later."""
-    options = {name: parameters[name] for name in _OPTIONS if name in parameters}
-    data = load_data(parameters["data"], **options)
+    load = load_splits if "train_split" in parameters else load_data
+    data = load(
+        **{name: parameters[name] for name in signature(load).parameters if name in parameters}
+    )
+    if isinstance(data, Splits):
+        return data
     if len({photo_set.label for photo_set in data.meta_sets}) < 2:
         raise InputError("meta_classes must name at least two: each is tuned on as if it were new")
     for photo_set in data.test_sets + data.meta_sets:

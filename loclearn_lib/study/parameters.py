@@ -77,6 +77,17 @@ RULES: dict[str, Any] = {
     "window_counts": _list_of(_whole(10, 2000)),
     "bound_quantile": _SHARE,
     "threshold_quantiles": _list_of(_SHARE),
+    "detected_classes": _list_of(_CLASS, least=0),
+    "train_split": Annotated[_TEXT, Field(min_length=1)],
+    "test_split": Annotated[_TEXT, Field(min_length=1)],
+    "split_photos": _whole(6, 10_000),
+    "costs": _list_of(Annotated[float, Field(gt=0, le=1e7)]),
+    "duality_gap": _SHARE,
+    "side_view_class": _CLASS,
+    "timed_photos": _whole(1, 1000),
+    "model": str,
+    "dino_parameters": _TEXT,
+    "raccoons": _TEXT,
 }
 
 

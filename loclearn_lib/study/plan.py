@@ -2,7 +2,8 @@
 
 import ast
 import difflib
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import nbformat
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.study.parameters import check, check_together, read_parameters
 from loclearn_lib.study.sources import Sources
+from loclearn_lib.tool.methods import DEEP_HINT, has_deep_extra
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,7 @@ def plan(
     for name in chapters:
         if name not in notebooks:
             raise InputError(f"unknown chapter {name!r}: choose from {', '.join(notebooks)}")
-    defaults = {
-        name: _declared(notebooks[name]) for name in notebooks if name in (chapters or notebooks)
-    }
+    defaults = {name: _declared(notebooks[name]) for name in _runnable(notebooks, chapters)}
     known = {name for declared in defaults.values() for name in declared}
     for name in overrides.keys() - known:
         raise InputError(_unknown(name, known))
@@ -48,6 +48,16 @@ def plan(
         check_together(values)
         planned.append(Planned(chapter, notebooks[chapter], values))
     return planned
+
+
+def _runnable(notebooks: Mapping[str, Path], chapters: Sequence[str]) -> Iterator[str]:
+    for name in (name for name in notebooks if name in (chapters or notebooks)):
+        if has_deep_extra() or b"from loclearn_lib.deep " not in notebooks[name].read_bytes():
+            yield name
+        elif chapters:
+            raise InputError(f"the chapter {name} needs PyTorch and transformers; {DEEP_HINT}")
+        else:
+            print(f"{name}: left out; to run it, {DEEP_HINT}", file=sys.stderr)
 
 
 def _from_file(path: Path, declared: dict[str, Any]) -> dict[str, Any]:

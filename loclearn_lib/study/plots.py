@@ -62,6 +62,13 @@ def interval_lines(
     axes.set(**labels)
 
 
+def log_y(axes: Axes) -> None:
+    """A logarithmic y axis. Matplotlib's own labels are formulas, which our style does not parse."""
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
 def log_x(axes: Axes, ticks: Sequence[float]) -> None:
     """A logarithmic x axis, labelled at `ticks` in plain numbers."""
     axes.set_xscale("log")

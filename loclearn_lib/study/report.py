@@ -4,10 +4,7 @@ import json
 import platform
 import re
 import shutil
-import signal
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,6 +14,7 @@ import pandas as pd
 import psutil
 
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.files import require_writable, uninterrupted
 from loclearn_lib.study.claims import CLAIM_COLUMNS
 from loclearn_lib.study.pages import index_page, with_navigation
 
@@ -26,11 +24,7 @@ Records = dict[str, dict[str, Any]]
 
 def open_report(out: Path) -> Records:
     """The records of the chapters already in `out`, which is made if need be and must be writable."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
-    except OSError as error:
-        raise InputError(f"cannot write the report to {out}: {error.strerror}") from None
+    require_writable(out, "the report")
     path = out / "run.json"
     if not path.exists():
         if (out / "index.html").exists():
@@ -86,7 +80,7 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
         new = {path.relative_to(partial) for path in partial.rglob("*") if path.is_file()}
         replaced = {file for chapter in fresh for file in earlier.get(chapter, {}).get("files", ())}
         stale = [path for path in out.glob("*/*") if path.relative_to(out).as_posix() in replaced]
-        with _uninterrupted():
+        with uninterrupted():
             for file in sorted(new, key=lambda file: file.name != "run.json"):
                 (out / file).parent.mkdir(exist_ok=True)
                 (partial / file).replace(out / file)
@@ -109,15 +103,3 @@ def _write_shared_files(
         (partial / file).write_text(with_navigation(page, records, file), "utf-8")
     run = json.dumps({"format": FORMAT, "chapters": records}, indent=2, default=str)
     (partial / "run.json").write_text(run + "\n", "utf-8")
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    handlers = {
-        sign: signal.signal(sign, signal.SIG_IGN) for sign in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for sign, handler in handlers.items():
-            signal.signal(sign, handler)

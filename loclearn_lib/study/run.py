@@ -12,6 +12,7 @@ import nbformat
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.cluster import connect
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.study.execute import ChapterFailed, execute
 from loclearn_lib.study.inputs import data_of
 from loclearn_lib.study.pages import chapter_page, title_and_summary
@@ -19,7 +20,13 @@ from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.report import environment, open_report, publish
 from loclearn_lib.study.sources import Sources
 
-_PLACES = ("data", "out", "scheduler")  # of this machine, so not for the record
+_PLACES = (
+    "data",
+    "out",
+    "scheduler",
+    "dino_parameters",
+    "raccoons",
+)  # of this machine, so not for the record
 
 
 def run_study(
@@ -33,7 +40,7 @@ def run_study(
     sources = Sources.nearest()
     planned = plan(sources, chapters, profile, overrides)
     out = out or Path("reports", _folder_name(profile))
-    _check_cache()
+    require_writable(cache_dir(), "the cache", "; set LOCLEARN_CACHE")
     for address in {chapter.parameters.get("scheduler", "") for chapter in planned} - {""}:
         connect(address).close()
     inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
@@ -52,16 +59,6 @@ def _folder_name(profile: str | None) -> str:
     name = Path(profile or "demo").resolve().name
     # A checkout publishes reports/voc07, and a default run draws photos that are not ours to publish.
     return "voc07-local" if name == "voc07" else name
-
-
-def _check_cache() -> None:
-    try:
-        cache_dir().mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache_dir()).close()
-    except OSError as error:
-        raise InputError(
-            f"cannot write the cache in {cache_dir()}: {error.strerror}; set LOCLEARN_CACHE"
-        ) from None
 
 
 def _describe_data(chapter: Planned) -> dict[str, str] | None:

@@ -15,7 +15,8 @@ SMALL = {
     "seeds": "0", "test_photos": 4, "meta_photos": 3, "negative_photos": 4, "n_windows": 20,
     "surf_words": 64, "tuning_trials": 4, "learning_iterations": 2, "total_windows": 70,
     "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 40,
-    "bit_counts": "16,512", "kappas": 2,
+    "bit_counts": "16,512", "kappas": 2, "costs": 100, "detected_classes": "fish", "timed_photos": 1,
+    "split_photos": 40,
 }  # fmt: skip
 
 
@@ -50,7 +51,9 @@ def test_the_whole_study_runs_on_demo_scenes(project):
         "ci_high",
         "verdict",
     ]
-    assert claims["id"].is_unique and set(claims["chapter"]) == set(SOURCES.notebooks())
+    assert claims["id"].is_unique and set(claims["chapter"]) == {
+        c.name for c in plan(SOURCES, [], None, {})
+    }
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
     assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])

@@ -1,0 +1,130 @@
+"""A self-supervised vision transformer, and the three things that we read from it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.relations import GRID, relations
+from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.fingerprint import fingerprint
+
+DEFAULT_MODEL = "facebook/dinov2-with-registers-small"
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet, as DINOv2 was trained
+
+
+class Encoded(NamedTuple):
+    """N photos, each stretched to a square of P = `GRID`² patches, in half precision."""
+
+    tokens: Tensor  # (N, P, D)
+    attention: Tensor  # (N, 2, P), of the class token: the heads' mean and maximum; 1 is even
+    relations: Tensor  # (N, 4, R, P), see `relations`
+
+    def take(self, photos: Any) -> "Encoded":
+        return Encoded(*(part[photos] for part in self))
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A DINOv2 model by its name on Hugging Face or its folder. The cache knows it by its weights."""
+
+    name: str = DEFAULT_MODEL
+
+    def __fingerprint__(self) -> str:
+        return _load(self.name)[1]
+
+    def check(self) -> Self:
+        """Load the model now, so that a wrong name is refused before any long work."""
+        _load(self.name)
+        return self
+
+    @property
+    def side(self) -> int:
+        """Of the square that the model sees, in pixels."""
+        return GRID * _load(self.name)[0].config.patch_size
+
+    def square(self, photo: Photo) -> np.ndarray:
+        """The photo as the model sees it."""
+        return stretch(photo.pixels(3 * self.side // 2), (self.side, self.side))
+
+    def encode(self, view: Photo | np.ndarray) -> Encoded:
+        """One photo or square of pixels, from the cache if it is there."""
+        return Encoded(**{name: torch.from_numpy(x) for name, x in _tokens(self, view).items()})
+
+    @torch.no_grad()
+    def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Sequence[Tensor]]:
+        """The model's own work: its output, and the input of each layer."""
+        pixels = torch.from_numpy(np.stack(squares)).to(DEVICE) / 255
+        pixels = (pixels - pixels.new_tensor(_MEAN)) / pixels.new_tensor(_SPREAD)
+        output = _load(self.name)[0](pixels.permute(0, 3, 1, 2), output_hidden_states=True)
+        return output.last_hidden_state, output.hidden_states[:-1]
+
+    @torch.no_grad()
+    def read(self, output: Tensor, inputs: Sequence[Tensor]) -> Encoded:
+        """What we keep of a forward pass."""
+        model = _load(self.name)[0]
+        # Asking the model for attention maps would make it keep all rows of all layers.
+        last, heads = model.encoder.layer[-1], model.config.num_attention_heads
+        query, key = [m for m in last.attention.modules() if isinstance(m, torch.nn.Linear)][:2]
+        normed = last.norm1(inputs[-1])
+        queries, keys = query(normed[:, 0]).unflatten(-1, (heads, -1)), key(normed[:, -(GRID**2) :])
+        logits = torch.einsum("nhd,nphd->nhp", queries, keys.unflatten(-1, (heads, -1)))
+        attention = (logits / queries.shape[-1] ** 0.5).softmax(dim=-1) * GRID**2
+        tokens, middle = output[:, -(GRID**2) :], inputs[3 * len(inputs) // 4][:, -(GRID**2) :]
+        return Encoded(
+            tokens.half(),
+            torch.stack([attention.mean(dim=1), attention.amax(dim=1)], dim=1).half(),
+            torch.cat([relations(tokens), relations(keys), relations(middle)], dim=2).half(),
+        )
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """PyTorch has threads of its own, which would crowd the other workers."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def stretch(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Pixels at `size` (width, height), whatever their shape was."""
+    shrinks = pixels.shape[1] >= size[0] and pixels.shape[0] >= size[1]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+
+@cached
+def _tokens(backbone: Backbone, view: Photo | np.ndarray) -> Arrays:
+    square = backbone.square(view) if isinstance(view, Photo) else view
+    encoded = backbone.read(*backbone.forward([square]))
+    return {name: x.cpu().numpy() for name, x in encoded._asdict().items()}
+
+
+@lru_cache(maxsize=2)
+def _load(name: str) -> tuple[Any, str]:
+    """The model, and a digest of its weights."""
+    import transformers  # takes seconds
+
+    transformers.logging.disable_progress_bar()
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if config.model_type not in ("dinov2", "dinov2_with_registers"):
+            raise ValueError(f"it is a {config.model_type}, not a DINOv2")
+        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
+    except Exception as error:  # the hub, its client and the readers of weights each have their own
+        cause = (str(error).splitlines() or [type(error).__name__])[0]
+        raise InputError(f"cannot load the model {name!r}: {cause}") from None
+    # Sorted, and in half precision, so that a copy is recognised however it was saved.
+    digest = fingerprint(sorted(fingerprint(p.detach().half().numpy()) for p in model.parameters()))
+    return model.to(DEVICE), digest

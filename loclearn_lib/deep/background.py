@@ -1,0 +1,50 @@
+"""What tokens are usually like. Against that, what a set's photos share stands out."""
+
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+CHUNK = 8  # photos in single precision at a time
+_RIDGE = 0.1  # of the mean variance
+
+
+class Background(NamedTuple):
+    """The mean (D,) and the covariance (D, D) of tokens that are mostly not the object."""
+
+    mean: Tensor
+    covariance: Tensor
+
+    @classmethod
+    def of(cls, tokens: Tensor, weights: Tensor | None = None) -> Self:
+        """From (N, P, D) tokens, each with a weight in (N, P)."""
+        weights = torch.ones(tokens.shape[:2], device=tokens.device) if weights is None else weights
+        shares, size = weights.float() / weights.float().sum(), tokens.shape[-1]
+        mean, products = shares.new_zeros(size), shares.new_zeros(size, size)
+        for chunk, share in zip(tokens.split(CHUNK), shares.split(CHUNK), strict=True):
+            x = chunk.flatten(0, 1).float()
+            weighted = x * share.reshape(-1, 1)
+            mean, products = mean + weighted.sum(dim=0), products + weighted.T @ x
+        return cls(mean, products - mean.outer(mean))
+
+    def mixed(self, other: "Background", share: float) -> "Background":
+        """The background of tokens of which that `share` comes from `other`."""
+        apart = other.mean - self.mean
+        within = self.covariance.lerp(other.covariance, share)
+        return Background(
+            self.mean + share * apart, within + share * (1 - share) * apart.outer(apart)
+        )
+
+    def whitening(self) -> Tensor:
+        """The (D, D) matrix that gives this background nearly equal variance along every axis."""
+        variances, axes = torch.linalg.eigh(self.covariance.double().cpu())
+        scales = (variances.clamp(min=0) + _RIDGE * variances.mean().abs() + 1e-9).rsqrt()
+        return (axes * scales @ axes.T).to(self.mean)
+
+    def whiten(self, tokens: Tensor) -> Tensor:
+        """Replace (N, P, D) tokens, in place, by whitened ones of unit length."""
+        matrix = self.whitening()
+        for chunk in tokens.split(CHUNK):
+            chunk.copy_(normalize((chunk.float() - self.mean) @ matrix, dim=-1))
+        return tokens

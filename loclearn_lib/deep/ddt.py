@@ -1,0 +1,37 @@
+"""The baseline on the same tokens: deep descriptor transforming (Wei et al., 2017)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from loclearn_lib.boxes import to_pixels
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.backbone import Backbone
+from loclearn_lib.deep.background import Background
+from loclearn_lib.deep.encoding import encode_photos
+from loclearn_lib.deep.relations import GRID
+
+
+def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:
+    """(N, 4) boxes from the first principal component of the set's tokens.
+
+    A component has no sign of its own: it is taken to be negative along the photos' borders.
+    """
+    tokens = encode_photos(backbone, photos).tokens
+    mean, covariance = Background.of(tokens)
+    axis = torch.linalg.eigh(covariance).eigenvectors[:, -1]
+    maps = torch.stack([(x.float() - mean) @ axis for x in tokens]).unflatten(1, (GRID, GRID))
+    signed = (maps * maps[:, 1:-1, 1:-1].sum().sign()).cpu().numpy()
+    return np.array([largest_component(m > 0, p.size) for m, p in zip(signed, photos, strict=True)])
+
+
+def largest_component(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The box of a mask's largest connected part, in a photo of `size`; with none, the whole photo."""
+    parts, count = ndimage.label(mask)
+    if not count:
+        return np.array([0, 0, *size])
+    rows, columns = ndimage.find_objects(parts)[np.bincount(parts.ravel())[1:].argmax()]
+    box = np.array([columns.start, rows.start, columns.stop, rows.stop])
+    return to_pixels(box / np.tile(mask.shape[::-1], 2), size)

@@ -1,0 +1,73 @@
+"""Maps of where the set's common object is, from a belief about where it is.
+
+A belief is (N, P) weights: at first the backbone's attention, later the chosen boxes. Each map is
+a linear discriminant on whitened tokens. A photo has little say in its own discriminants, or a
+wrong box would confirm itself.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from loclearn_lib.deep.background import CHUNK, Background
+from loclearn_lib.deep.relations import GRID, centres
+
+_OWN_SAY = 0.1
+_CORES = (
+    GRID**2 // 10,
+    GRID**2 // 64,
+)  # patches of each photo that a refined discriminant rests on
+_REFINEMENTS = 3
+
+
+def evidence(tokens: Tensor, belief: Tensor, spread: Background) -> Tensor:
+    """(N, 12, P) from whitened (N, P, D) tokens, whose own mean and covariance are `spread`.
+
+    Four maps: the likeness to the believed patches; twice, to the patches that are most like those
+    in every photo; and what sets the believed patches apart from the rest of the same photos, such
+    as a boat from its water. Each comes as it is, over the set's usual peak and over the photo's.
+    """
+    say = belief.amax(dim=1, keepdim=True)
+    shares = normalize(belief, p=1, dim=1) * say
+    inside, contrast = _pool(tokens, torch.stack([shares, shares - say / GRID**2], dim=1)).unbind(1)
+    ridge = torch.eye(tokens.shape[-1], device=tokens.device) / tokens.shape[-1]
+    contrast = torch.linalg.solve(spread.covariance + ridge, contrast.T).T
+    directions = _of_the_others(torch.stack([inside, contrast], dim=1))
+    maps = _project(tokens, directions)
+    maps[:, 1] -= (directions[:, 1] @ spread.mean)[:, None]
+
+    refined = maps[:, :1].expand(-1, len(_CORES), -1)
+    for _ in range(_REFINEMENTS):
+        cores = torch.zeros_like(refined)
+        for k, size in enumerate(_CORES):
+            cores[:, k].scatter_(1, refined[:, k].topk(size).indices, 1 / size)
+        refined = _project(tokens, _of_the_others(_pool(tokens, cores)))
+    maps = torch.cat([maps, refined], dim=1)
+    peaks = maps.amax(dim=2, keepdim=True).clamp(min=0.02)
+    return torch.cat([3 * maps, maps / peaks.mean(dim=0), maps / peaks], dim=1).clamp(-3, 3).half()
+
+
+def attention_belief(attention: Tensor) -> Tensor:
+    """The first belief, from `Encoded.attention`."""
+    return normalize(attention[:, 0].float(), p=torch.inf, dim=1)
+
+
+def box_belief(boxes: Tensor) -> Tensor:
+    """(..., P) for (..., 4) relative boxes: 1 at a box's centre, falling off towards its corners."""
+    middle, half = (boxes[..., 2:] + boxes[..., :2]) / 2, (boxes[..., 2:] - boxes[..., :2]) / 2
+    away = (centres(boxes.device) - middle[..., None, :]) / (half[..., None, :] + 0.5 / GRID)
+    return (1 - away**2).clamp(min=0).prod(dim=-1)
+
+
+def _of_the_others(parts: Tensor) -> Tensor:
+    return normalize(parts.sum(dim=0) - (1 - _OWN_SAY) * parts, dim=-1)
+
+
+def _pool(tokens: Tensor, weights: Tensor) -> Tensor:
+    pairs = zip(weights.split(CHUNK), tokens.split(CHUNK), strict=True)
+    return torch.cat([w @ x.float() for w, x in pairs])
+
+
+def _project(tokens: Tensor, directions: Tensor) -> Tensor:
+    pairs = zip(directions.split(CHUNK), tokens.split(CHUNK), strict=True)
+    return torch.cat([d @ x.float().mT for d, x in pairs])

@@ -1,0 +1,7 @@
+"""Boxes for a user's own photos, with parameters that ship in the package."""
+
+from loclearn_lib.tool.evaluation import Evaluation, evaluate
+from loclearn_lib.tool.finding import localize
+from loclearn_lib.tool.methods import load_method
+
+__all__ = ["Evaluation", "evaluate", "load_method", "localize"]

@@ -1,0 +1,5 @@
+data: voc07
+test_photos: 12
+meta_photos: 8
+surf_words: 500
+tuning_trials: 32

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from loclearn_lib import InputError
+from loclearn_lib.data import Photo
+
+RAMP = np.tile(np.linspace(0, 255, 80).round().astype(np.uint8), (40, 1))
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"),
+    [("L", "jpg"), ("P", "png"), ("RGBA", "webp"), ("LA", "png"), ("CMYK", "jpg"), ("F", "tif")],
+)
+def test_every_mode_gives_the_same_pixels(mode, suffix, tmp_path):
+    Image.fromarray(RAMP).convert(mode).save(path := tmp_path / f"a.{suffix}", quality=100)
+    np.testing.assert_allclose(Photo(path).pixels(), RAMP[..., None].repeat(3, axis=2), atol=4)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_sixteen_bits_are_scaled_not_clipped(suffix, tmp_path):
+    Image.fromarray(RAMP.astype(np.uint16) * 257).save(path := tmp_path / f"a.{suffix}")
+    np.testing.assert_array_equal(Photo(path).pixels()[..., 0], RAMP)
+
+
+def test_what_is_transparent_is_white(tmp_path):
+    Image.new("RGBA", (40, 40), (200, 0, 0, 0)).save(tmp_path / "a.png")
+    assert (Photo(tmp_path / "a.png").pixels() == 255).all()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+def test_a_turned_photo_is_upright(suffix, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(RAMP).save(path := tmp_path / f"a.{suffix}", exif=exif, quality=100)
+    assert Photo(path).size == (40, 80)
+    np.testing.assert_allclose(Photo(path).pixels()[..., 0], np.rot90(RAMP, -1), atol=4)
+
+
+@pytest.mark.parametrize(
+    ("size", "shape"), [((1, 1), (32, 32)), ((20_000, 3), (32, 500)), ((4000, 3000), (375, 500))]
+)
+def test_any_size_is_worked_on_small(size, shape, tmp_path):
+    Image.new("L", size).save(tmp_path / "a.jpg")
+    assert Photo(tmp_path / "a.jpg").size == size
+    assert Photo(tmp_path / "a.jpg").pixels().shape == (*shape, 3)
+
+
+def test_a_photo_past_the_limit_is_refused_from_its_header(tmp_path):
+    Image.new("1", (9000, 9000)).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match=r"a\.png: larger than the limit of 80,000,000 pixels"):
+        Photo(tmp_path / "a.png").pixels()

@@ -1,0 +1,129 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from loclearn_lib import localize
+from loclearn_lib.boxes import best_iou
+from loclearn_lib.cli import main
+from loclearn_lib.localization.instances import Instances, calibrate, distinct
+from loclearn_lib.tool import methods
+
+CORNERS = ["xmin", "ymin", "xmax", "ymax"]
+
+
+@pytest.fixture(autouse=True)
+def no_signals(monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+
+@pytest.fixture(params=["classic", "dino"])
+def features(request):
+    if request.param == "dino" and not methods.has_deep_extra():
+        pytest.skip("the deep extra is not installed")
+    return request.param
+
+
+@pytest.fixture
+def folder(demo, tmp_path):
+    (root := tmp_path / "mes photos é").mkdir()
+    for photo in demo.test_sets[0].photos[:3]:
+        shutil.copy(photo.path, root)
+    return root
+
+
+def test_a_folder_as_people_have_it(features, folder, demo, tmp_path, capsys):
+    (folder / "sub").mkdir()
+    first = Image.open(demo.test_sets[0].photos[0].path)
+    first.resize((6 * first.width, 6 * first.height)).save(folder / "sub/000001.JPG")
+    Image.new("P", (1, 1)).save(folder / "dot.png")
+    first.convert("L").resize((4000, 6)).save(folder / "long, <b>.tiff")
+    (folder / "broken.jpg").write_bytes((folder / "000001.jpg").read_bytes()[:2000])
+    (folder / "notes.txt").touch()
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+
+    command = ["localize", str(folder), "--out", str(folder / "out"), "--features", features]
+    for _ in range(2):
+        assert main([*command, "--format", "COCO,yolo", "--jobs", "1"]) == 0
+        errors = capsys.readouterr().err
+        assert f"Using the {features} features" in errors and "Skipped broken.jpg" in errors
+        boxes = pd.read_csv(folder / "out/boxes.csv", index_col="filename")
+        assert len(boxes) == 6 and boxes["score"].between(0, 1).all() and (boxes["rank"] == 1).all()
+    assert boxes.loc["dot.png", CORNERS].tolist() == [0, 0, 1, 1]
+    large, small = (
+        boxes.loc[name, CORNERS].to_numpy(float) for name in ("sub/000001.JPG", "000001.jpg")
+    )
+    assert best_iou(large / 6, small[None]) > 0.4
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+    assert (
+        main(["evaluate", *(str(folder / "out" / f) for f in ("boxes.csv", "coco.json")), "--json"])
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out).items() >= {"corloc": 100, "images": 6}.items()
+
+
+def test_pins_negatives_and_limits(features, folder, demo, tmp_path, capsys):
+    (tmp_path / "pins.csv").write_text("filename;xmin;ymin;xmax;ymax\n000002.jpg;5;6;70;80\n")
+    options = {"features": features, "jobs": 1, "top": 3, "pin": tmp_path / "pins.csv"}
+    boxes = localize(folder, negatives=[p.path for p in demo.test_sets[0].negatives[:2]], **options)
+    assert boxes.query("filename == '000002.jpg'").iloc[0].tolist()[1:] == [5, 6, 70, 80, 1, 1]
+    for _, own in boxes.groupby("filename"):
+        assert (
+            own["rank"].tolist() == [1, 2, 3][: len(own)] and own["score"].is_monotonic_decreasing
+        )
+        corners = own[CORNERS].to_numpy()
+        assert len(own) == 1 or distinct(corners[1:], corners[:1]).all()
+    assert localize(folder, min_score=1, **options)["filename"].tolist() == ["000002.jpg"]
+    assert len(localize([folder / "000001.jpg"], features=features, jobs=1)) == 1
+    assert "More photos" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("nowhere --out o", "nowhere: no such folder"),
+        ("empty --out o", "empty: no photos"),
+        ("bad --out o", "no photo can be used: a.jpg: not a readable photo"),
+        ("p --out pins.csv/o", "cannot write the boxes"),
+        ("p --out o --format kitti", "unknown format 'kitti'"),
+        ("p --out o --top 0", "top must be"),
+        ("p --out o --min-score nan", "from 0 to 1"),
+        ("p --out o --features deep", "unknown features"),
+        ("p --out o --features dino", 'pip install ".[deep]"'),
+        ("p --out o --negatives p", "both among the photos and among the negatives"),
+        ("p --out o --pin pins.csv", "does not fit its"),
+        ("bad --out o --pin pins.csv", "'000001.jpg' is not among the photos"),
+        ("p --out o --parameters pins.csv", "not a model that loclearn saved"),
+    ],
+)
+def test_bad_input_gets_its_cause(arguments, cause, folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(methods, "has_deep_extra", lambda: False)
+    folder.rename("p")
+    for name in ("empty", "bad"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "bad/a.jpg").touch()
+    (tmp_path / "pins.csv").write_text("filename,xmin,ymin,xmax,ymax\n000001.jpg,0,0,900,900\n")
+    assert main(["localize", *arguments.split(), "--jobs", "1"]) == 2
+    assert cause in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_calibration_recovers_the_true_chances():
+    rng, box = np.random.default_rng(0), np.array([[0, 0, 9, 9]])
+    found = [Instances(box, np.array([[x, 0, 0]])) for x in rng.normal(size=3000)]
+    right = [rng.random() < 1 / (1 + np.exp(1 - 2 * one.signs[0, 0])) for one in found]
+    np.testing.assert_allclose(
+        calibrate(found, [box[: int(r)] for r in right])[:2], [-1, 2], atol=0.2
+    )
+
+
+def test_real_photos_beat_the_central_box(features, voc):
+    photo_set = next(s for s in voc.hard_sets if s.label == "dog")
+    boxes = localize([photo.path for photo in photo_set.photos[:12]], features=features, jobs=1)
+    pairs = zip(boxes[CORNERS].to_numpy(), photo_set.truth, strict=False)
+    # No central box can cover so small an object.
+    assert sum(best_iou(*pair) > 0.5 for pair in pairs) >= {"classic": 1, "dino": 7}[features]
