@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -50,3 +52,9 @@ def test_a_photo_past_the_limit_is_refused_from_its_header(tmp_path):
     Image.new("1", (9000, 9000)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match=r"a\.png: larger than the limit of 80,000,000 pixels"):
         Photo(tmp_path / "a.png").pixels()
+
+
+def test_a_phones_heic_is_upright():
+    photo = Photo(Path(__file__).with_name("turned-ramp.heic"))  # RAMP, saved with orientation 6
+    assert photo.size == (40, 80)
+    np.testing.assert_allclose(photo.pixels()[..., 0], np.rot90(RAMP, -1), atol=4)
