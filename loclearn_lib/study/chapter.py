@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ class Chapter:
         namespace.update(parameters)
         use_workers(parameters.get("jobs", 0), parameters.get("scheduler", ""))
         use_style()
+        warnings.filterwarnings("ignore", "IProgress not found")  # transformers asks for widgets
         self.name = name
         self.data = data_of(parameters)
         as_published = all(

@@ -84,7 +84,7 @@ def localize(
     better = "leave out --features" if has_deep_extra() else DEEP_HINT
     say(
         f"Using the {features} features."
-        + f" The dino ones do far better: {better}." * (features != "dino")
+        + f" For dino, which also finds small objects, {better}." * (features != "dino")
     )
     if caveat := getattr(method, "caveat", ""):
         say(caveat)
