@@ -1,7 +1,7 @@
 """A small U-Net in which every patch proposes a box and scores it.
 
-It sees evidence, attention and relations, and never a token, so it cannot learn what the
-meta-training classes look like: only how the extent of an object shows in those maps.
+It sees evidence, attention and relations, and never a token, so that it learns how the extent of
+an object shows in those maps. It still takes the repeated parts of a vehicle for several objects.
 """
 
 import torch
