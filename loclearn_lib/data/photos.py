@@ -10,13 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from loclearn_lib.runtime.errors import InputError
 
 WORKING_SIDE = 500  # PASCAL VOC's size, for which the published parameters were set
 MOST_PIXELS = 80_000_000  # below the size at which Pillow warns
 _LEAST_SIDE = 32  # a thinner photo is stretched, which boxes relative to it do not notice
+# Not `exif_transpose`, which also rewrites the EXIF and fails on the odd tags of some cameras.
+_TURNS = dict(zip(range(2, 9), map(Image.Transpose, (0, 3, 1, 5, 4, 6, 2)), strict=True))
 
 pi_heif.register_heif_opener()
 
@@ -47,9 +49,11 @@ class Photo:
         """The upright photo as (height, width, 3) RGB bytes, with at most `side` along either edge."""
         shrink = min(1.0, side / max(self.size))
         width, height = (max(round(edge * shrink), _LEAST_SIDE) for edge in self.size)
-        with _reading(self.path), Image.open(self.path) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
+        with _reading(self.path), self.path.open("rb") as file, Image.open(file) as image:
             image.draft(None, (side, side))  # a large JPEG is decoded at a fraction of its size
-            upright = _rgb(ImageOps.exif_transpose(image))
+            turn = _TURNS.get(_orientation(image))
+            upright = _rgb(image if turn is None else image.transpose(turn))
         return np.asarray(upright.resize((width, height), reducing_gap=2))
 
     def rng(self, *seeds: int) -> np.random.Generator:
@@ -60,6 +64,11 @@ class Photo:
         with _reading(self.path):
             status = self.path.stat()
             return _read_header(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _orientation(image: Image.Image) -> int:
+    """EXIF's number for it. Pillow turns a TIFF upright by itself."""
+    return 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def _rgb(image: Image.Image) -> Image.Image:
@@ -77,8 +86,7 @@ def _read_header(path: Path, *_version: int) -> tuple[str, tuple[int, int]]:
     with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
-        turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        on_its_side = turned and image.format != "TIFF"  # whose size Pillow gives upright already
+        on_its_side = _orientation(image) in (5, 6, 7, 8)
         size = (image.height, image.width) if on_its_side else image.size
     return hashlib.sha256(path.read_bytes()).hexdigest(), size
 

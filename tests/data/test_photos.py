@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from loclearn_lib import InputError
 from loclearn_lib.data import Photo
@@ -23,6 +23,17 @@ def test_every_mode_gives_the_same_pixels(mode, suffix, tmp_path):
 def test_sixteen_bits_are_scaled_not_clipped(suffix, tmp_path):
     Image.fromarray(RAMP.astype(np.uint16) * 257).save(path := tmp_path / f"a.{suffix}")
     np.testing.assert_array_equal(Photo(path).pixels()[..., 0], RAMP)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_matches_pillows_own(orientation, tmp_path):
+    exif, pixels = (
+        Image.Exif(),
+        np.random.default_rng(0).integers(256, size=(40, 50, 3), dtype=np.uint8),
+    )
+    exif[0x0112] = orientation
+    Image.fromarray(pixels).save(path := tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(Photo(path).pixels(), ImageOps.exif_transpose(Image.open(path)))
 
 
 def test_what_is_transparent_is_white(tmp_path):
