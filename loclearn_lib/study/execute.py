@@ -4,6 +4,7 @@ import logging
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,18 +83,11 @@ def execute(chapter: str, notebook: Path, executed: Path, parameters: dict[str, 
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # failures are reported below
     watcher, started = _Watcher(), time.perf_counter()
     watcher.start()
+    # Off the main thread, where nbclient cannot take over Ctrl-C and race us to the kernel.
+    thread = ThreadPoolExecutor(1)
+    running = thread.submit(_papermill, notebook, executed, parameters)
     try:
-        papermill.execute_notebook(
-            notebook,
-            executed,
-            parameters,
-            kernel_name="python3",
-            language="python",
-            kernel_manager_class=_ThisInterpreter,
-            shutdown_kernel="immediate",
-            progress_bar=False,
-            stderr_file=sys.stderr,
-        )
+        running.result()
     except papermill.PapermillExecutionError as error:
         if error.ename in ("InputError", "TablesTooLarge"):
             raise InputError(f"{chapter}: {error.evalue}") from None
@@ -104,5 +98,22 @@ def execute(chapter: str, notebook: Path, executed: Path, parameters: dict[str, 
     except DeadKernelError:
         raise ChapterFailed(f"{chapter}: the kernel died (killed, or out of memory?)") from None
     finally:
+        while wait([running], timeout=0.2).not_done:  # the kernel may be yet to start
+            watcher.end_all()
         watcher.end_all()
+        thread.shutdown()
     return Usage(time.perf_counter() - started, watcher.peak)
+
+
+def _papermill(notebook: Path, executed: Path, parameters: dict[str, Any]) -> None:
+    papermill.execute_notebook(
+        notebook,
+        executed,
+        parameters,
+        kernel_name="python3",
+        language="python",
+        kernel_manager_class=_ThisInterpreter,
+        shutdown_kernel="immediate",
+        progress_bar=False,
+        stderr_file=sys.stderr,
+    )
