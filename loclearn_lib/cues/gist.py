@@ -19,6 +19,7 @@ _PAD = 16
 _ORIENTATIONS = (8, 8, 4)  # at each scale, finest first
 _PYRAMID_SIDES = (144, 208, 320, 512)
 _STRIDE = 16
+_LOGARITHMS = np.log1p(np.arange(256, dtype=np.float32))
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _cell_means(energy: np.ndarray, step: int, cell: int) -> np.ndarray:
 def _prefiltered_spectrum(pixels: np.ndarray) -> np.ndarray:
     """The (3, y, x) spectrum of the padded image, freed of its lighting and local contrast."""
     padded = cv2.copyMakeBorder(pixels, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_REFLECT)
-    image = np.log1p(np.ascontiguousarray(padded.transpose(2, 0, 1), dtype=np.float32))
+    image = np.stack([cv2.LUT(channel, _LOGARITHMS) for channel in cv2.split(padded)])
     sigma = _SIDE * np.sqrt(np.log(2) / 2) / (4 * np.pi)  # half gain at four cycles a window
     for channel in image:
         channel -= cv2.GaussianBlur(channel, (37, 37), sigma)

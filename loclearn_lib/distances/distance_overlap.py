@@ -103,7 +103,7 @@ def _squared_distances(
         found[a], found[b], found[c], found[d] = to_a, to_b, to_c, to_d
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _sample(
     first: np.ndarray, second: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
@@ -115,7 +115,7 @@ def _sample(
     return found
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})  # a bound may be infinite
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})  # a bound may be infinite
 def _prune(
     first: np.ndarray,
     second: np.ndarray,
@@ -174,7 +174,7 @@ def _append(store: np.ndarray, block: np.ndarray, counts: np.ndarray, used: int)
     return store
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _is_stored(
     starts: np.ndarray, kept: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:

@@ -96,7 +96,7 @@ class SparseCRF(MessageCRF):
         return float(min(ends, default=0)), float(max(ends, default=0))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _is_ordered(starts: np.ndarray, columns: np.ndarray, count: int, width: int) -> bool:
     if (
         starts[0] != 0
@@ -143,7 +143,7 @@ def _contenders(cavity: np.ndarray, spread: float) -> np.ndarray:
     return near[np.argsort(cavity[near])]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _to_columns(
     starts: np.ndarray,
     columns: np.ndarray,
@@ -197,7 +197,7 @@ def _least_stored(own: np.ndarray, costs: np.ndarray, cavity: np.ndarray) -> flo
     return min(a, b, c, d)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _to_rows(
     starts: np.ndarray,
     columns: np.ndarray,

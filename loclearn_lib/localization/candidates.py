@@ -10,7 +10,10 @@ import numpy as np
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.proposer import Proposals
+from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.workers import parallel_map
+
+_MOST_KEPT_WINDOWS = 5000  # tuning describes small sets again and again, so those are cached
 
 
 @dataclass(frozen=True)
@@ -27,20 +30,25 @@ class Candidates:
     ) -> Self:
         """Apply each cue to each photo's proposals."""
         windows, objectness = map(np.stack, zip(*proposals, strict=True))
-        features = {}
-        for cue in cues:
-            parts = parallel_map(
-                partial(_describe, cue), zip(photos, windows, strict=True), cue.name
-            )
-            features[cue.name] = np.empty((len(parts), *parts[0].shape), parts[0].dtype)
-            for n in reversed(range(len(parts))):  # freed one by one: they can be gigabytes
-                features[cue.name][n] = parts.pop()
+        describe = _kept if objectness.size <= _MOST_KEPT_WINDOWS else _descriptors
+        features = {cue.name: describe(cue, list(photos), windows)["values"] for cue in cues}
         return cls(windows, objectness, features)
 
     def part(self, labels: slice) -> "Candidates":
         """A view of some of each photo's windows."""
         features = {cue: x[:, labels] for cue, x in self.features.items()}
         return Candidates(self.windows[:, labels], self.objectness[:, labels], features)
+
+
+def _descriptors(cue: Cue, photos: list[Photo], windows: np.ndarray) -> Arrays:
+    parts = parallel_map(partial(_describe, cue), zip(photos, windows, strict=True), cue.name)
+    values = np.empty((len(parts), *parts[0].shape), parts[0].dtype)
+    for n in reversed(range(len(parts))):  # freed one by one: they can be gigabytes
+        values[n] = parts.pop()
+    return {"values": values}
+
+
+_kept = cached(_descriptors)
 
 
 def _describe(cue: Cue, windows_of: tuple[Photo, np.ndarray]) -> np.ndarray:

@@ -23,9 +23,10 @@ from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.problem import Problem
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
+from loclearn_lib.runtime.workers import parallel_map, parallel_map_large, thread_map
 
-_SIZING_PHOTOS = 5
+_SIZING_PHOTOS = 4
+_SMALL_BYTES = 2e8  # a set that is sure to need less is not measured
 
 FILLS: dict[str, Callable[[PrunedTable], float]] = {
     "infinity": lambda table: np.inf,
@@ -67,16 +68,16 @@ class PrunedSet:
     def build(
         cls, loop: Loop, candidates: Candidates, pruning: DistanceOverlap, seed: int = 0
     ) -> Self:
-        points, rng = (
-            _aligned(joined_descriptors(candidates, loop.weights.pairwise)),
-            np.random.default_rng(seed),
-        )
-        tables: dict[tuple[int, int], PrunedTable] = {}
-        for m in range(1, len(points)):
+        points = _aligned(joined_descriptors(candidates, loop.weights.pairwise))
+
+        def into(m: int) -> list[PrunedTable]:
             neighbours = pruning.neighbours(candidates.windows[m])
-            tables |= {
-                (n, m): pruning.table(points[n], points[m], neighbours, rng) for n in range(m)
-            }
+            rng = np.random.default_rng([seed, m])
+            return [pruning.table(points[n], points[m], neighbours, rng) for n in range(m)]
+
+        nodes = range(1, len(points))
+        by_node = zip(nodes, thread_map(into, nodes), strict=True)
+        tables = {(n, m): table for m, own in by_node for n, table in enumerate(own)}
         return cls(len(points) * loop.weights.objectness * (1 - candidates.objectness), tables)
 
     def crf(self, fill: str) -> SparseCRF:
@@ -124,6 +125,8 @@ def localize_sparsely(
 
 def _expected_bytes(model: LocLearn, pruning: DistanceOverlap, problem: Problem) -> float:
     """What a set's tables and descriptors will take, going by its first few photos."""
+    if 8 * (len(problem.photos) * model.n_windows) ** 2 < _SMALL_BYTES:
+        return _SMALL_BYTES
     few = Problem(problem.photos[:_SIZING_PHOTOS], problem.proposals[:_SIZING_PHOTOS])
     candidates, scale = few.describe(model.cues)[0], len(problem.photos) / len(few.photos)
     tables = PrunedSet.build(model.loop(), candidates, pruning).costs()["bytes"]
@@ -145,7 +148,9 @@ def _sparse_trials(
 ) -> Arrays:
     candidates = problem.describe(cues)[0]
     pruned = PrunedSet.build(loop, candidates, pruning, seed)
-    solutions = [solve(pruned.crf(fill), loop.solver, **loop.solver_options) for fill in fills]
+    solutions = thread_map(
+        lambda fill: solve(pruned.crf(fill), loop.solver, **loop.solver_options), fills
+    )
     return {name: np.array(count) for name, count in pruned.costs().items()} | {
         "boxes": np.array([chosen(candidates.windows, found.labels) for found in solutions]),
         "converged": np.array([found.converged for found in solutions]),

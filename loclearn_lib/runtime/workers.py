@@ -1,10 +1,12 @@
 """One `parallel_map` for the whole library: in this process, on local workers or on a cluster."""
 
+import ctypes
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -65,7 +67,8 @@ def parallel_map_large(
 ) -> list[R]:
     """`parallel_map` for items that need `sizes` bytes each: in waves that fit `MEMORY_BUDGET`.
 
-    A cluster's workers have memory of their own, so there all items go at once.
+    The cores that a wave leaves idle serve its items' `thread_map`. A cluster's workers have
+    memory of their own, so there all items go at once.
     """
     if _cluster is not None:
         return parallel_map(function, items, label)
@@ -84,8 +87,28 @@ def parallel_map_large(
     results: dict[int, R] = {}
     for number, wave in enumerate(waves, start=1):
         title = label if len(waves) == 1 else f"{label}, wave {number} of {len(waves)}"
-        results |= zip(wave, parallel_map(function, [items[k] for k in wave], title), strict=True)
+        task = partial(_run_large, function, max(1, _jobs // len(wave)))
+        results |= zip(wave, parallel_map(task, [items[k] for k in wave], title), strict=True)
     return [results[k] for k in range(len(items))]
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """A plain loop, unless `parallel_map_large` has lent cores. For kernels that release the GIL."""
+    if (threads := getattr(_task, "threads", 1)) == 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def _run_large(function: Callable[[T], R], threads: int, item: T) -> R:
+    _task.threads = threads
+    try:
+        return function(item)
+    finally:
+        _task.threads = 1
+        # glibc keeps freed memory, so each worker would stay as large as its largest item.
+        if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+            libc.malloc_trim(0)
 
 
 def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
