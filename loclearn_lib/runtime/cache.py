@@ -3,7 +3,6 @@
 import inspect
 import os
 import shutil
-import uuid
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
@@ -13,6 +12,7 @@ from typing import ParamSpec
 import numpy as np
 from platformdirs import user_cache_path
 
+from loclearn_lib.runtime.files import replacing
 from loclearn_lib.runtime.fingerprint import fingerprint
 
 Arrays = dict[str, np.ndarray]
@@ -64,14 +64,13 @@ def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
 
 
 def _store(path: Path, arrays: Arrays) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    except OSError as error:
+        cause = f"cannot write the cache to {cache_dir()}: {error.strerror or error}"
+        raise OSError(f"{cause}; make room, or set LOCLEARN_CACHE") from None
 
 
 @cache
