@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -64,6 +64,14 @@ class Photo:
         with _reading(self.path):
             status = self.path.stat()
             return _read_header(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+Photos = Sequence[Photo | Path | str]
+
+
+def as_photos(photos: Photos) -> list[Photo]:
+    """Estimators take paths too."""
+    return [photo if isinstance(photo, Photo) else Photo(Path(photo)) for photo in photos]
 
 
 def _orientation(image: Image.Image) -> int:

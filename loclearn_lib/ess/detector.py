@@ -11,14 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loclearn_lib.cues.words import SurfWords
-from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.ess.grid import WordGrid, word_grids
 from loclearn_lib.ess.subwindow import best_boxes
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.stored import load_model, part, prefixed, save_model
-
-Photos = Sequence[Photo | Path | str]
 
 
 class Detections(NamedTuple):
@@ -59,7 +57,7 @@ class Detector(ABC):
 
     def fit(self, photos: Photos, boxes: Sequence[ArrayLike]) -> Self:
         """Learn from each photo's (K, 4) boxes in pixels. A photo with none lacks the object."""
-        own = _as_photos(photos)
+        own = as_photos(photos)
         if len(own) != len(boxes):
             raise InputError(f"there are {len(own)} photos but {len(boxes)} lists of boxes")
         truth = [_checked(photo, given) for photo, given in zip(own, boxes, strict=True)]
@@ -74,7 +72,7 @@ class Detector(ABC):
         """Each photo's best boxes."""
         if not self.model_:
             raise ValueError(f"fit this {type(self).__name__} first")
-        found = _predict(self, _as_photos(photos))
+        found = _predict(self, as_photos(photos))
         ends = found["counts"].cumsum()
         return [
             Detections(found["boxes"][end - count : end], found["scores"][end - count : end])
@@ -122,10 +120,6 @@ class Detector(ABC):
         found = best_boxes(maps, self.count, levels=self.levels, overlap=self.overlap)
         boxes = grid.to_photo(np.array([one.box for one in found]))
         return Detections(boxes, np.array([one.score for one in found]))
-
-
-def _as_photos(photos: Photos) -> list[Photo]:
-    return [photo if isinstance(photo, Photo) else Photo(Path(photo)) for photo in photos]
 
 
 def _checked(photo: Photo, given: ArrayLike) -> np.ndarray:

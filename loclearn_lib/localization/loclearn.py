@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
-from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.inference.solvers import TABLE_METHODS
 from loclearn_lib.inference.tables import require_table_memory
@@ -26,7 +25,6 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
 
 _WINDOWS_OF_A_NEGATIVE = 15
-Photos = Sequence[Photo | Path | str]
 
 
 @dataclass(kw_only=True)
@@ -110,11 +108,7 @@ class LocLearn:
         """The photos with their candidate windows."""
         if not len(photos):
             raise InputError("there are no photos to localize in")
-        negatives = negatives if self._needs_negatives else ()
-        own, others = (
-            [p if isinstance(p, Photo) else Photo(Path(p)) for p in group]
-            for group in (photos, negatives)
-        )
+        own, others = as_photos(photos), as_photos(negatives if self._needs_negatives else ())
         proposals = self._propose(own, self.n_windows, self.random_state)
         return Problem(own, proposals, others, self._propose(others, _WINDOWS_OF_A_NEGATIVE, 0))
 
