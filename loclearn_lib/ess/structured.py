@@ -8,7 +8,7 @@ from loclearn_lib.boxes import best_iou
 from loclearn_lib.ess.cutting_planes import cutting_planes
 from loclearn_lib.ess.detector import Detector
 from loclearn_lib.ess.grid import WordGrid
-from loclearn_lib.ess.subwindow import search
+from loclearn_lib.ess.subwindow import best_box
 from loclearn_lib.runtime.cache import Arrays
 
 
@@ -48,7 +48,7 @@ class StructuredDetector(Detector):
         def most_violated(i: int, weights: np.ndarray) -> tuple[np.ndarray, float]:
             n, own = examples[i]
             maps = grids[n].score_maps(weights.reshape(-1, self.words.bins))
-            found = search(maps, levels=self.levels, truth=snapped[n])
+            found = best_box(maps, levels=self.levels, truth=snapped[n])
             present = len(snapped[n]) > 0
             if (found.score if present else found.score + 1) <= present:  # "no object" wins
                 return own, float(present)

@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 from loclearn_lib.ess.bounds import Box, pyramid_cells, signed_integrals
 from loclearn_lib.ess.branch_and_bound import branch_and_bound
 from loclearn_lib.ess.kadane import kadane
+from loclearn_lib.ess.scan import scan
 from loclearn_lib.runtime.errors import InputError
 
 _METHODS = ("auto", "ess", "kadane")
 _SCAN_STEPS_IN_AN_EVALUATION = 1000  # so that a search which gives up has cost less than the scan
+_MOST_SCANNED_CELLS = 2500
+_BOXES_IN_AN_EVALUATION = 100  # the same, for a scan of all boxes
 
 
 class Found(NamedTuple):
@@ -91,13 +94,33 @@ def search(
     return Found((*low[:2], *high[2:]), score, evaluations, exact, (*high[:2], *low[2:]))
 
 
+def best_box(
+    maps: ArrayLike,
+    *,
+    levels: Sequence[int] = (1,),
+    truth: ArrayLike = (),
+    avoid: ArrayLike = (),
+    overlap: float = 0.0,
+) -> Found:
+    """`search`, and as exact. On a small map, a search that takes long turns to a scan of all boxes."""
+    size = int(np.prod(np.shape(maps)[-2:]))
+    budget = size**2 // (4 * _BOXES_IN_AN_EVALUATION) if size <= _MOST_SCANNED_CELLS else None
+    found = search(maps, levels=levels, truth=truth, avoid=avoid, overlap=overlap, budget=budget)
+    if found.exact:
+        return found
+    sums = signed_integrals(np.array(maps, float, ndmin=3))
+    near, far = (np.array(boxes, float).reshape(-1, 4) for boxes in (truth, avoid))
+    box, score = scan(sums, pyramid_cells(tuple(levels)), near, far, float(overlap))
+    return Found(box, score, found.evaluations, True, box)
+
+
 def best_boxes(
     maps: ArrayLike, count: int, *, levels: Sequence[int] = (1,), overlap: float = 0.0
 ) -> list[Found]:
     """Up to `count` boxes, each the best whose IoU with every earlier one is at most `overlap`."""
     found: list[Found] = []
     for _ in range(count):
-        more = search(maps, levels=levels, avoid=[f.box for f in found], overlap=overlap)
+        more = best_box(maps, levels=levels, avoid=[f.box for f in found], overlap=overlap)
         if more.score == -np.inf:
             break
         found.append(more)

@@ -11,6 +11,7 @@ from loclearn_lib.boxes import best_iou
 from loclearn_lib.ess import best_boxes, exhaustive, search
 from loclearn_lib.ess.bounds import pyramid_cells, signed_integrals
 from loclearn_lib.ess.branch_and_bound import branch_and_bound
+from loclearn_lib.ess.scan import scan
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=7)
 TIED_MAPS = arrays(np.int64, SHAPES, elements=st.integers(-3, 2))
@@ -67,6 +68,8 @@ def test_pyramids_and_the_loss_match_brute_force(shape, seed, levels, objects):
     found = search(maps, levels=levels, truth=truth)
     assert found.exact and found.score == pytest.approx(max(values.values()))
     assert values[found.box] == pytest.approx(found.score)
+    box, score = scan(signed_integrals(maps), pyramid_cells(levels), 1.0 * truth, np.empty((0, 4)), 0.0)
+    assert (values[box], score) == pytest.approx((found.score,) * 2)
 
 
 @given(scores=TIED_MAPS, overlap=st.sampled_from([0, 0.3]))

@@ -1,0 +1,65 @@
+"""The search's way out on a small grid: every box in turn, with the pyramid and the loss.
+
+Early in training, score maps look like noise, and branch and bound then takes many times longer.
+"""
+
+import numpy as np
+from numba import njit
+
+from loclearn_lib.ess.bounds import Box
+
+
+@njit(cache=True, fastmath={"nnan", "nsz"}, error_model="numpy")
+def scan(
+    sums: np.ndarray, cells: np.ndarray, truth: np.ndarray, avoid: np.ndarray, overlap: float
+) -> tuple[Box, float]:
+    """What `branch_and_bound` maximises. All (top, bottom) pairs are taken side by side."""
+    width = sums.shape[2] - 1
+    tops, bottoms = np.triu_indices(sums.shape[1], 1)
+    heights = (bottoms - tops).astype(np.float64)
+    bands = _bands(sums, cells, tops, bottoms)
+    others = np.concatenate((truth, avoid))
+    shared = np.minimum(others[:, 3:], bottoms) - np.maximum(others[:, 1:2], tops)
+    shared = np.maximum(shared, 0)
+    best, best_box = -np.inf, (0, 0, 1, 1)
+    values, nearest = np.empty(len(tops)), np.empty(len(tops))
+    for left in range(width):
+        for right in range(left + 1, width + 1):
+            values[:], nearest[:] = 1.0 if len(truth) else 0.0, 0.0
+            for p in range(len(cells)):
+                n, i = cells[p, 0], cells[p, 1]
+                start, end = left + (right - left) * i // n, left + (right - left) * (i + 1) // n
+                for k in range(len(values)):
+                    values[k] += bands[p, end, k] - bands[p, start, k]
+            for t in range(len(others)):
+                across = min(others[t, 2], right) - max(others[t, 0], left)
+                size = (others[t, 2] - others[t, 0]) * (others[t, 3] - others[t, 1])
+                if across > 0:
+                    for k in range(len(values)):
+                        inside = across * shared[t, k]
+                        iou = inside / ((right - left) * heights[k] + size - inside)
+                        barred = 1e300 if iou > overlap else 0.0
+                        nearest[k] = max(nearest[k], iou if t < len(truth) else barred)
+            better = 0
+            for k in range(len(values)):
+                better += values[k] - nearest[k] > best
+            if better:
+                k = (values - nearest).argmax()
+                best, best_box = values[k] - nearest[k], (left, tops[k], right, bottoms[k])
+    return best_box, best if best > -1e299 else -np.inf
+
+
+@njit(cache=True)
+def _bands(
+    sums: np.ndarray, cells: np.ndarray, tops: np.ndarray, bottoms: np.ndarray
+) -> np.ndarray:
+    """[p, x, k]: the sum of map p left of x, in the rows that its cell has in the k-th pair."""
+    bands = np.empty((len(cells), sums.shape[2], len(tops)))
+    for p, (n, _, j) in enumerate(cells):
+        for k in range(len(tops)):
+            height = bottoms[k] - tops[k]
+            start, end = tops[k] + height * j // n, tops[k] + height * (j + 1) // n
+            for x in range(sums.shape[2]):
+                bands[p, x, k] = sums[p, end, x, 0] - sums[p, start, x, 0]
+                bands[p, x, k] += sums[p, end, x, 1] - sums[p, start, x, 1]
+    return bands
