@@ -4,18 +4,23 @@ A sum over points finds a good box within a photo, and ranks photos badly: it gr
 size, and with every repeat of a word. The square roots of word shares do neither.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
 import numpy as np
+from numba import njit
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from loclearn_lib.boxes import best_iou, iou
+from loclearn_lib.ess.bounds import most_score, pyramid_cells, signed_integrals
 from loclearn_lib.ess.detector import Detections
 from loclearn_lib.ess.grid import WordGrid
-from loclearn_lib.ess.root_features import root_features, root_scores
+from loclearn_lib.ess.root_features import root_features
 from loclearn_lib.ess.structured import StructuredDetector
-from loclearn_lib.ess.subwindow import search
+from loclearn_lib.ess.subwindow import best_box
 from loclearn_lib.localization.svm import train_svm
 from loclearn_lib.objectness.sampling import suppress
 from loclearn_lib.runtime.cache import Arrays
@@ -23,13 +28,15 @@ from loclearn_lib.runtime.errors import InputError
 
 _CANDIDATE_IOU = 0.6
 _WRONG_IOU = 0.35  # a candidate below this is a negative example
-_RANDOM_NEGATIVES, _HARD_NEGATIVES = 1000, 2000
+_RANDOM_NEGATIVES, _HARD_NEGATIVES = 1500, 2000
+_COARSE_WORDS = 256
+_STRUCTURED_SAY = 0.24  # in the final score, for a standard deviation of the structured one
 _VOTING_IOU = 0.4
 
 
 @dataclass(kw_only=True)
 class RerankedDetector(StructuredDetector):
-    """The structured score proposes boxes, and an SVM on `root_features` ranks them.
+    """The structured score proposes boxes. An SVM on `root_features` joins it in ranking them.
 
     Parameters
     ----------
@@ -38,51 +45,64 @@ class RerankedDetector(StructuredDetector):
     voting : the temperature at which a box is averaged with its neighbours; 0 leaves it as it is.
     """
 
-    candidates: int = 60
+    candidates: int = 80
     rerank_cost: float = 300.0
     voting: float = 0.0
-    negative_ratio: float = 0.0
+    levels: Sequence[int] = (1, 2)
     overlap: float = 0.2
 
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
-        model, rng = super()._train(grids, truth), np.random.default_rng(self.random_state)
+        model, coarse = super()._train(grids, truth), self._coarse_words()
         snapped = [grid.to_grid(boxes) for grid, boxes in zip(grids, truth, strict=True)]
-        proposed = [self._propose(grid, model["weights"]) for grid in grids]
+        proposed, sums = zip(
+            *(self._propose(grid, model["weights"]) for grid in grids), strict=True
+        )
         wrong = [
             own[best_iou(own, t) < _WRONG_IOU] for own, t in zip(proposed, snapped, strict=True)
         ]
-        owner = np.repeat(np.arange(len(grids)), [len(boxes) for boxes in wrong])
-        if not len(owner):
+        if not any(map(len, wrong)):
             raise InputError("every candidate covers an object: add photos without one")
-        every = np.concatenate(wrong)
+        say = _STRUCTURED_SAY / (np.concatenate(sums).std() or np.inf)
+        ranker = self._train_ranker(grids, snapped, wrong, coarse)
+        return model | {"coarse": coarse, "ranker": ranker, "say": np.array(say)}
+
+    def _coarse_words(self) -> np.ndarray:
+        count = min(_COARSE_WORDS, self.words.bins)
+        with threadpool_limits(1):  # with threads, k-means adds its sums in varying order
+            means = KMeans(count, n_init=1, random_state=self.random_state)
+            return means.fit_predict(self.words.vocabulary_)
+
+    def _train_ranker(
+        self,
+        grids: list[WordGrid],
+        right: list[np.ndarray],
+        wrong: list[np.ndarray],
+        coarse: np.ndarray,
+    ) -> np.ndarray:
+        owner, every = np.repeat(np.arange(len(grids)), list(map(len, wrong))), np.vstack(wrong)
 
         def described(picks: np.ndarray) -> np.ndarray:
-            photos = np.unique(owner[picks])
-            return np.concatenate(
-                [root_features(grids[n], every[picks[owner[picks] == n]]) for n in photos]
-            )
+            boxes = {n: every[picks[owner[picks] == n]] for n in np.unique(owner[picks])}
+            return np.vstack([root_features(grids[n], own, coarse) for n, own in boxes.items()])
 
-        pairs = zip(grids, snapped, strict=True)
-        positives = np.concatenate([root_features(g, boxes) for g, boxes in pairs if len(boxes)])
-        picks = rng.permutation(len(owner))[:_RANDOM_NEGATIVES]
+        pairs = zip(grids, right, strict=True)
+        positives = np.vstack([root_features(g, boxes, coarse) for g, boxes in pairs if len(boxes)])
+        picks = np.random.default_rng(self.random_state).permutation(len(owner))[:_RANDOM_NEGATIVES]
         ranker, _ = train_svm(positives, described(picks), self.rerank_cost)
-        scores = [
-            root_scores(g, boxes, ranker)
-            for g, boxes in zip(grids, wrong, strict=True)
-            if len(boxes)
-        ]
+        pairs = zip(grids, wrong, strict=True)
+        scores = [root_features(grid, boxes, coarse) @ ranker for grid, boxes in pairs]
         # Each photo's hardest come first, so that a few photos do not supply them all.
         ranks = np.concatenate([(-own).argsort().argsort() for own in scores])
         hardest = np.argsort(-(np.concatenate(scores) - 10 * (ranks >= 4)))[:_HARD_NEGATIVES]
-        ranker, _ = train_svm(positives, described(np.union1d(picks, hardest)), self.rerank_cost)
-        return model | {"ranker": ranker}
+        return train_svm(positives, described(np.union1d(picks, hardest)), self.rerank_cost)[0]
 
     def _for_training(self) -> Self:
         return super()._for_training().but(voting=0.0)
 
     def _detect(self, grid: WordGrid) -> Detections:
-        proposed = self._propose(grid, self.model_["weights"])
-        scores = root_scores(grid, proposed, self.model_["ranker"])
+        proposed, sums = self._propose(grid, self.model_["weights"])
+        scores = root_features(grid, proposed, self.model_["coarse"]) @ self.model_["ranker"]
+        scores = scores + self.model_["say"] * sums
         left, boxes = np.argsort(-scores, kind="stable"), []
         kept: list[int] = []
         while len(left) and len(kept) < self.count:
@@ -96,14 +116,22 @@ class RerankedDetector(StructuredDetector):
             left = left[1:][iou(proposed[left[1:]], box) <= self.overlap]
         return Detections(grid.to_photo(np.array(boxes)), scores[kept])
 
-    def _propose(self, grid: WordGrid, weights: np.ndarray) -> np.ndarray:
-        """The lattice is scored by the first level of the pyramid alone."""
+    def _propose(self, grid: WordGrid, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The candidates, and their structured scores."""
         maps, lattice = grid.score_maps(weights), _lattice(*grid.shape)
-        sums = np.pad(maps[0].cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
-        left, top, right, bottom = lattice.T
-        scores = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
-        others = lattice[suppress(lattice, scores, self.candidates - 1, _CANDIDATE_IOU)]
-        return np.vstack([search(maps, levels=self.levels).box, others])
+        scores = _sums(signed_integrals(maps), pyramid_cells(tuple(self.levels)), lattice)
+        kept = suppress(lattice, scores, self.candidates - 1, _CANDIDATE_IOU)
+        best = best_box(maps, levels=self.levels)
+        return np.vstack([best.box, lattice[kept]]), np.append(best.score, scores[kept])
+
+
+@njit(cache=True)
+def _sums(integrals: np.ndarray, cells: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    scores = np.empty(len(boxes))
+    for k in range(len(boxes)):
+        box = boxes[k, 0], boxes[k, 1], boxes[k, 2], boxes[k, 3]
+        scores[k] = most_score(integrals, cells, box, box)
+    return scores
 
 
 @cache

@@ -10,7 +10,7 @@ from loclearn_lib.cues import SurfWords
 from loclearn_lib.data import load_splits
 from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector, rank
 from loclearn_lib.ess.grid import WordGrid
-from loclearn_lib.ess.root_features import root_features, root_scores
+from loclearn_lib.ess.root_features import root_features
 
 
 @pytest.fixture(scope="module")
@@ -62,17 +62,23 @@ def test_the_objective_equals_that_of_a_general_solver():
     assert (primal, dual) == pytest.approx((cost * exact.fun,) * 2, rel=1e-4)
 
 
-def test_score_maps_and_root_scores_agree_with_features():
+def test_score_maps_and_root_features_match_plain_counts():
     rng = np.random.default_rng(0)
     grid = WordGrid(rng.integers(9, size=(11, 14, 2)).astype(np.uint16), (84, 66), 9, 3, 0.5)
     weights, boxes = rng.normal(size=(1, 9)), np.array([[1, 0, 5, 3], [0, 2, 1, 4]])
     inside = grid.score_maps(weights)[0, 0:3, 1:5].sum()
     assert inside == pytest.approx((weights * grid.features((1, 0, 5, 3), [1])).sum(), abs=1e-6)
-    features = root_features(grid, boxes)
-    shares = np.bincount(grid.words[:9, 3:].ravel()) / grid.words[:9, 3:].size
-    np.testing.assert_allclose(features[0, :9] ** 2, shares, rtol=1e-5)
-    ranker = rng.normal(size=features.shape[1]).astype(np.float32)
-    np.testing.assert_allclose(root_scores(grid, boxes, ranker), features @ ranker, atol=1e-4)
+    coarse, outside = np.arange(9) // 3, np.ones((11, 14), bool)
+    outside[:9, 3:] = False
+    whole, cells, ring, photo, _ = np.split(root_features(grid, boxes, coarse)[0], [9, 36, 39, 48])
+    for roots, points in (
+        (whole, grid.words[:9, 3:]),
+        (cells[15:18], coarse[grid.words[3:6, 10:]]),  # the right cell of the middle row
+        (ring, coarse[grid.words[outside]]),
+        (photo, grid.words),
+    ):
+        shares = np.bincount(points.ravel()) / points.size
+        np.testing.assert_allclose(roots**2 / (roots @ roots), shares, rtol=1e-5)
     assert (grid.to_grid(grid.to_photo(boxes)) == boxes).all()
 
 

@@ -68,7 +68,9 @@ def test_pyramids_and_the_loss_match_brute_force(shape, seed, levels, objects):
     found = search(maps, levels=levels, truth=truth)
     assert found.exact and found.score == pytest.approx(max(values.values()))
     assert values[found.box] == pytest.approx(found.score)
-    box, score = scan(signed_integrals(maps), pyramid_cells(levels), 1.0 * truth, np.empty((0, 4)), 0.0)
+    box, score = scan(
+        signed_integrals(maps), pyramid_cells(levels), 1.0 * truth, np.empty((0, 4)), 0.0
+    )
     assert (values[box], score) == pytest.approx((found.score,) * 2)
 
 
