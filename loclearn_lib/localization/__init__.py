@@ -2,7 +2,7 @@
 
 from loclearn_lib.localization.binary import with_binary_codes
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.divide_and_conquer import Divided, conquer, divide
+from loclearn_lib.localization.divide_and_conquer import Divided, conquer, divide, solve_divided
 from loclearn_lib.localization.instances import Instances
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.loclearn import LocLearn
@@ -28,5 +28,6 @@ __all__ = [
     "divide",
     "joined_descriptors",
     "localize_sparsely",
+    "solve_divided",
     "with_binary_codes",
 ]

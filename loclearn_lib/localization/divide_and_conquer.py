@@ -9,6 +9,7 @@ import numpy as np
 
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.sets import PhotoSet
+from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.localization.problem import Problem
@@ -46,12 +47,9 @@ def divide(model: LocLearn, sets: Sequence[PhotoSet], total_windows: int) -> lis
     The `total_windows` of a photo are shuffled and cut into the fewest parts of at most
     `model.n_windows`, which differ in size by one at most.
     """
-    if total_windows < 1 or model.n_windows < 1:
-        raise InputError("a problem and its subproblems need at least one window")
-    count = -(-total_windows // model.n_windows)
-    cuts = np.arange(count + 1) * total_windows // count
+    cuts = _cuts(total_windows, model.n_windows)
     step = max(1, _WINDOWS_IN_A_TASK // model.n_windows)
-    blocks = [cuts[first : first + step + 1] for first in range(0, count, step)]
+    blocks = [cuts[first : first + step + 1] for first in range(0, len(cuts) - 1, step)]
 
     problems = [
         _shuffled(p, model.random_state) for p in model.but(n_windows=total_windows).problems(sets)
@@ -79,6 +77,25 @@ def conquer(
     """Solve each set's final problem with `model`."""
     finals = [one.final(learned) for one in divided]
     return parallel_map(model.predict_problem, finals, "final problems")
+
+
+def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization:
+    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing."""
+    won = [
+        start + loop.run(candidates.part(slice(start, end)), {}).labels[0]
+        for start, end in pairwise(_cuts(candidates.windows.shape[1], size))
+    ]
+    winners = np.arange(len(candidates.windows))[:, None], np.transpose(won)
+    features = {cue: x[winners] for cue, x in candidates.features.items()}
+    final = Candidates(candidates.windows[winners], candidates.objectness[winners], features)
+    return loop.run(final, {})
+
+
+def _cuts(total: int, size: int) -> np.ndarray:
+    if total < 1 or size < 1:
+        raise InputError("a problem and its subproblems need at least one window")
+    count = -(-total // size)
+    return np.arange(count + 1) * total // count
 
 
 def _select(problem: Problem, labels: Sequence[slice | np.ndarray]) -> Problem:
