@@ -2,22 +2,29 @@
 
 from loclearn_lib.study.chapter import Chapter
 from loclearn_lib.study.drawings import Panel, diagram, draw_panel, gallery
+from loclearn_lib.study.pages import claims_table, evidence_link
 from loclearn_lib.study.plots import corloc_chart, interval_lines, log_x, log_y
+from loclearn_lib.study.results import Results, mismatches
 from loclearn_lib.study.scoreboard import Scoreboard, in_words
-from loclearn_lib.study.timing import best_time, peak_bytes
+from loclearn_lib.study.timing import best_time, cold_time, peak_bytes
 
 __all__ = [
     "Chapter",
     "Panel",
+    "Results",
     "Scoreboard",
     "best_time",
+    "claims_table",
+    "cold_time",
     "corloc_chart",
     "diagram",
     "draw_panel",
+    "evidence_link",
     "gallery",
     "in_words",
     "interval_lines",
     "log_x",
     "log_y",
+    "mismatches",
     "peak_bytes",
 ]

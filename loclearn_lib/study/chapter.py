@@ -31,7 +31,8 @@ class Chapter:
     """Made with `Chapter(name, globals())`, in the cell after the parameters.
 
     It checks the parameters there and converts them in place, since plain papermill hands over
-    `false` or `[0, 1]` as text. Then it starts the workers and loads the data.
+    `false` or `[0, 1]` as text. Then it starts the workers and loads the data, if
+    the notebook has that parameter.
     """
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:
@@ -42,14 +43,15 @@ class Chapter:
         use_style()
         warnings.filterwarnings("ignore", "IProgress not found")  # transformers asks for widgets
         self.name = name
-        self.data = data_of(parameters)
+        self.data = data_of(parameters) if "data" in parameters else None
         as_published = all(
             parameters.get(key, size) == size for key, size in _PUBLISHED_SIZES.items()
         )
         on_6x2 = isinstance(self.data, StudyData) and self.data.is_pascal07_6x2
-        self.claims = Claims(name, comparable=on_6x2 and as_published)
+        self.claims = Claims(name, on_6x2 and as_published, _mark_evidence)
         self._out = Path(parameters["out"])
-        self._draws_stand_ins = not (parameters.get("photos", True) or self.data.is_demo)
+        on_photos = self.data is not None and not self.data.is_demo
+        self._draws_stand_ins = on_photos and not parameters.get("photos", True)
 
     @cached_property
     def shown_sets(self) -> list[PhotoSet]:
@@ -67,7 +69,11 @@ class Chapter:
         """Show a sentence that code wrote, in Markdown."""
         display(Markdown(text))
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, digits: int = 1) -> None:
+    def headline(self, text: str) -> None:
+        """The same, and show it on the report's front page too."""
+        display(Markdown(text), metadata={"role": "headline"})
+
+    def table(self, name: str, table: pd.DataFrame, caption: str, digits: int | None = 1) -> None:
         """Show a table with its index, and write it to `tables/<chapter>_<name>.csv`."""
         table = table.reset_index()
         self.write(name, table)
@@ -75,10 +81,13 @@ class Chapter:
         self._caption(caption)
 
     def write(self, name: str, table: pd.DataFrame) -> None:
-        """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing."""
+        """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing.
+
+        The table with no name is `tables/<chapter>.csv`.
+        """
         # A spreadsheet would run a class or file name that starts like a formula.
         as_text = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        path = self._path("tables", f"{name}.csv")
+        path = self._path("tables", name, ".csv")
         as_text.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_photos: bool = False) -> None:
@@ -87,6 +96,7 @@ class Chapter:
         Set `of_photos` where it draws `shown_sets`, so that the caption says what they are.
         """
         if of_photos and self._draws_stand_ins:
+            assert self.data is not None
             caption += (
                 " Dataset photos are left out of this report: these are demo scenes, run through"
                 f" the same method as it was tuned on {self.data.name}."
@@ -96,7 +106,7 @@ class Chapter:
         plt.close(figure)
         if png.tell() > _LARGE_PNG:
             Bitmap.open(png).convert("RGB").quantize().save(png := io.BytesIO(), "png")
-        path = self._path("figures", f"{name}.png")
+        path = self._path("figures", name, ".png")
         path.write_bytes(png.getvalue())
         link = {"file": f"figures/{path.name}", "caption": caption}
         display(Image(png.getvalue(), width=900), metadata={"loclearn": link})
@@ -125,6 +135,11 @@ class Chapter:
     def _caption(self, text: str) -> None:
         display(Markdown(text), metadata={"role": "caption"})
 
-    def _path(self, folder: str, file: str) -> Path:
+    def _path(self, folder: str, name: str, suffix: str) -> Path:
         (self._out / folder).mkdir(parents=True, exist_ok=True)
-        return self._out / folder / f"{self.name}_{file}"
+        return self._out / folder / (f"{self.name}_{name}".removesuffix("_") + suffix)
+
+
+def _mark_evidence(claim: str) -> None:
+    """An empty output, by which the report finds the section that a claim links to."""
+    display({"text/plain": ""}, raw=True, metadata={"claim": claim})

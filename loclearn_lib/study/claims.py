@@ -1,5 +1,6 @@
 """Published claims, and verdicts computed from our intervals."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import pandas as pd
@@ -26,10 +27,15 @@ def comparison_verdict(published: float, difference: Estimate) -> str:
 
 
 class Claims:
-    """A chapter's claims. Figures are `comparable` only on the data that they were published for."""
+    """A chapter's claims. Figures are `comparable` only on the data that they were published for.
 
-    def __init__(self, chapter: str, comparable: bool) -> None:
-        self._chapter, self._comparable = chapter, comparable
+    `announce` is called with the id of each claim as it is made.
+    """
+
+    def __init__(
+        self, chapter: str, comparable: bool, announce: Callable[[str], object] = str
+    ) -> None:
+        self._chapter, self._comparable, self._announce = chapter, comparable, announce
         self._rows: dict[str, list] = {}
 
     def figure(
@@ -83,3 +89,4 @@ class Claims:
             *numbers,
             verdict,
         ]
+        self._announce(self._rows[key][0])

@@ -88,6 +88,9 @@ RULES: dict[str, Any] = {
     "model": str,
     "dino_parameters": _TEXT,
     "raccoons": _TEXT,
+    "most_photos": _whole(100, 10_000),
+    "toulbar2_seconds": _whole(0, 3600),
+    "report": _TEXT,
 }
 
 

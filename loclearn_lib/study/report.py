@@ -1,66 +1,33 @@
 """A report folder: `run.json` says which files each chapter owns, so a rerun replaces only those."""
 
-import json
-import platform
-import re
 import shutil
 import tempfile
-from importlib import metadata
 from pathlib import Path
-from typing import Any
-
-import joblib
-import pandas as pd
-import psutil
 
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable, uninterrupted
-from loclearn_lib.study.claims import CLAIM_COLUMNS
 from loclearn_lib.study.pages import index_page, with_navigation
-
-FORMAT = 1
-Records = dict[str, dict[str, Any]]
+from loclearn_lib.study.records import Records, read_records, write_records
+from loclearn_lib.study.results import read_claims
 
 
 def open_report(out: Path) -> Records:
     """The records of the chapters already in `out`, which is made if need be and must be writable."""
     require_writable(out, "the report")
-    path = out / "run.json"
-    if not path.exists():
-        if (out / "index.html").exists():
-            raise InputError(
-                f"{out} holds an index.html that is not a study's: name another folder"
-            )
-        return {}
-    try:
-        run = json.loads(path.read_bytes())
-        if run["format"] > FORMAT:
-            raise InputError(f"{path} is from a newer loclearn: upgrade, or name another folder")
-        return {name: record for name, record in run["chapters"].items() if record["files"]}
-    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError, AttributeError):
-        raise InputError(f"{path} is not a study's record: name another folder") from None
+    if (out / "index.html").exists() and not (out / "run.json").exists():
+        raise InputError(f"{out} holds an index.html that is not a study's: name another folder")
+    return read_records(out)
 
 
-def environment() -> dict[str, Any]:
-    """The hardware, and the versions of loclearn and of the packages that it names."""
-    needs = [need for need in metadata.requires("loclearn") or () if "extra ==" not in need]
-    packages = ["loclearn", *(re.split(r"[^\w-]", need)[0] for need in needs)]
-    return {
-        "packages": {"python": platform.python_version()}
-        | {package: metadata.version(package) for package in packages},
-        "hardware": {
-            "system": f"{platform.system()} {platform.machine()}",
-            "processor": _processor(),
-            "cores": joblib.cpu_count(),
-            "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
-        },
-    }
-
-
-def _processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.+)", listing.read_text()) if listing.exists() else None
-    return found[1] if found else platform.processor()
+def preview(staged: Path, fresh: Records, out: Path, folder: Path) -> None:
+    """Put the tables and the records that `publish` would leave in `out` into the empty `folder`."""
+    records = _merged(fresh, out)
+    (folder / "tables").mkdir()
+    for chapter, record in records.items():
+        for path in ((staged if chapter in fresh else out) / "tables").glob("*.csv"):
+            if f"tables/{path.name}" in record["files"]:
+                shutil.copy(path, folder / "tables")
+    write_records(folder, records)
 
 
 def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> None:
@@ -69,9 +36,7 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
     `chapters` names all that the study has. Everything is written beside the report first, so that
     all that touches it is a row of renames.
     """
-    earlier = open_report(out)
-    kept = {name: r for name, r in earlier.items() if (out / f"{name}.html").exists()}
-    records = dict(sorted((kept | fresh).items(), key=lambda item: item[1]["notebook"]))
+    earlier, records = open_report(out), _merged(fresh, out)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as name:
         partial = Path(name)
         shutil.copytree(staged, partial, dirs_exist_ok=True)
@@ -89,17 +54,19 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
                     path.unlink()
 
 
+def _merged(fresh: Records, out: Path) -> Records:
+    kept = {name: r for name, r in read_records(out).items() if (out / f"{name}.html").exists()}
+    return dict(sorted((kept | fresh).items(), key=lambda item: item[1]["notebook"]))
+
+
 def _write_shared_files(
     partial: Path, homes: dict[str, Path], records: Records, missing: list[str]
 ) -> None:
-    tables = [home / "tables" / f"{chapter}_claims.csv" for chapter, home in homes.items()]
-    parts = [pd.read_csv(path, dtype=str, na_filter=False) for path in tables if path.exists()]
-    claims = pd.concat([pd.DataFrame(columns=CLAIM_COLUMNS), *parts])
+    claims = read_claims([home / "tables" / f"{c}_claims.csv" for c, home in homes.items()])
     (partial / "tables").mkdir(exist_ok=True)
     claims.to_csv(partial / "tables" / "claims.csv", index=False, lineterminator="\n")
     pages = {f"{c}.html": (home / f"{c}.html").read_text("utf-8") for c, home in homes.items()}
     pages["index.html"] = index_page(records, claims, missing)
     for file, page in pages.items():
         (partial / file).write_text(with_navigation(page, records, file), "utf-8")
-    run = json.dumps({"format": FORMAT, "chapters": records}, indent=2, default=str)
-    (partial / "run.json").write_text(run + "\n", "utf-8")
+    write_records(partial, records)

@@ -15,18 +15,15 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.study.execute import ChapterFailed, execute
 from loclearn_lib.study.inputs import data_of
-from loclearn_lib.study.pages import chapter_page, title_and_summary
+from loclearn_lib.study.pages import chapter_page, for_the_front_page, title_and_summary
 from loclearn_lib.study.plan import Planned, plan
-from loclearn_lib.study.report import environment, open_report, publish
+from loclearn_lib.study.records import Records, environment
+from loclearn_lib.study.report import open_report, preview, publish
 from loclearn_lib.study.sources import Sources
 
-_PLACES = (
-    "data",
-    "out",
-    "scheduler",
-    "dino_parameters",
-    "raccoons",
-)  # of this machine, so not for the record
+# These name places on this machine, so they are not for the record.
+_PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")
+_OVERVIEW = "overview"
 
 
 def run_study(
@@ -44,14 +41,24 @@ def run_study(
     for address in {chapter.parameters.get("scheduler", "") for chapter in planned} - {""}:
         connect(address).close()
     inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
-    owned = {file for record in open_report(out).values() for file in record["files"]}
+    earlier = open_report(out)
+    if _OVERVIEW in (earlier.keys() & sources.notebooks()) - inputs.keys():  # or it would be stale
+        planned += plan(sources, [_OVERVIEW], None, {})
+    owned = {file for record in earlier.values() for file in record["files"]}
     for file in {f"notebooks/{chapter.notebook.name}" for chapter in planned} - owned:
         if (out / file).exists():
             raise InputError(f"the report would overwrite {out / file}: name another folder")
 
-    with tempfile.TemporaryDirectory(prefix="loclearn-") as staged:
-        records = {c.name: _run_chapter(c, inputs[c.name], Path(staged)) for c in planned}
-        publish(Path(staged), records, out, list(sources.notebooks()))
+    records: Records = {}
+    with tempfile.TemporaryDirectory(prefix="loclearn-") as temporary:
+        (staged := Path(temporary, "staged")).mkdir()
+        for chapter in planned:
+            if "report" in chapter.parameters:
+                chapter.parameters["report"] = tempfile.mkdtemp(dir=temporary)
+                preview(staged, records, out, Path(chapter.parameters["report"]))
+            record = _run_chapter(chapter, inputs.get(chapter.name), staged)
+            records[chapter.name] = record | {"profile": profile and Path(profile).resolve().name}
+        publish(staged, records, out, list(sources.notebooks()))
     return out / "index.html"
 
 
@@ -87,6 +94,7 @@ def _run_chapter(chapter: Planned, data: dict[str, str] | None, staged: Path) ->
     record = {
         "notebook": chapter.notebook.name,
         **title_and_summary(notebook, chapter.name),
+        **for_the_front_page(notebook),
         "parameters": {k: v for k, v in chapter.parameters.items() if k not in _PLACES},
         "seeds": chapter.parameters.get("seeds") or [chapter.parameters.get("seed", 0)],
         "data": data,

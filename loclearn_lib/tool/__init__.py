@@ -2,6 +2,6 @@
 
 from loclearn_lib.tool.evaluation import Evaluation, evaluate
 from loclearn_lib.tool.finding import localize
-from loclearn_lib.tool.methods import load_method
+from loclearn_lib.tool.methods import has_deep_extra, load_method
 
-__all__ = ["Evaluation", "evaluate", "load_method", "localize"]
+__all__ = ["Evaluation", "evaluate", "has_deep_extra", "load_method", "localize"]

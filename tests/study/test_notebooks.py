@@ -1,6 +1,7 @@
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import unquote
 
 import nbformat
 import pandas as pd
@@ -16,7 +17,7 @@ SMALL = {
     "surf_words": 64, "tuning_trials": 4, "learning_iterations": 2, "total_windows": 70,
     "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 40,
     "bit_counts": "16,512", "kappas": 2, "costs": 100, "detected_classes": "fish", "timed_photos": 1,
-    "split_photos": 40,
+    "split_photos": 40, "most_photos": 100,
 }  # fmt: skip
 
 
@@ -53,7 +54,14 @@ def test_the_whole_study_runs_on_demo_scenes(project):
     ]
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
-    }
+    } - {"benchmarks", "overview"}
+    benchmarks = pd.read_csv(project.report / "tables/benchmarks.csv")
+    assert ",".join(benchmarks) == "id,what,ours,baseline,unit,ratio" and benchmarks["id"].is_unique
+    ratios = benchmarks["ours"] / benchmarks["baseline"]
+    assert benchmarks["ratio"].tolist() == pytest.approx(ratios.tolist(), rel=1e-4)
+    front = (project.report / "index.html").read_text()
+    assert "What is new" in front and "Compare with care" not in front
+    assert 'href="divide_and_conquer.html#more-windows-more-hits">Hit-rate of 10,000' in front
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
     assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])
@@ -61,8 +69,9 @@ def test_the_whole_study_runs_on_demo_scenes(project):
 
     for page in project.report.glob("*.html"):
         text = page.read_text()
-        for link in re.findall(r'(?:href|src)="(?!data:)([^"#]+)', text):
-            assert (project.report / link).is_file(), f"{page.name} links to {link}"
+        for link, section in re.findall(r'(?:href|src)="(?!data:)([^"#]+)#?([^"]*)', text):
+            target = (project.report / link).read_bytes()
+            assert not section or f'id="{unquote(section)}"'.encode() in target, (link, section)
         prose = re.sub(r"<(details|style).*?</\1>", "", text, flags=re.DOTALL)
         assert not re.search(r"\$|\\[a-z]{2}|%\||\bnan\b", prose), page.name
         assert str(Path.home()) not in text and str(project.root) not in text

@@ -1,0 +1,1 @@
+# The overview reads the other chapters' tables, and has nothing to set.
