@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.relations import GRID, relations
+from loclearn_lib.deep.neighbours import Neighbours
+from loclearn_lib.deep.patches import GRID
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
@@ -27,7 +28,8 @@ class Encoded(NamedTuple):
 
     tokens: Tensor  # (N, P, D)
     attention: Tensor  # (N, 2, P), of the class token: the heads' mean and maximum; 1 is even
-    relations: Tensor  # (N, 4, R, P), see `relations`
+    neighbours: Tensor  # with the next, as `Neighbours` holds them
+    closeness: Tensor
 
     def take(self, photos: Any) -> "Encoded":
         return Encoded(*(part[photos] for part in self))
@@ -61,29 +63,29 @@ class Backbone:
         return Encoded(**{name: torch.from_numpy(x) for name, x in _tokens(self, view).items()})
 
     @torch.no_grad()
-    def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Sequence[Tensor]]:
-        """The model's own work: its output, and the input of each layer."""
+    def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """The model's own work: its output, and the input of its last layer."""
         pixels = torch.from_numpy(np.stack(squares)).to(DEVICE) / 255
         pixels = (pixels - pixels.new_tensor(_MEAN)) / pixels.new_tensor(_SPREAD)
         output = _load(self.name)[0](pixels.permute(0, 3, 1, 2), output_hidden_states=True)
-        return output.last_hidden_state, output.hidden_states[:-1]
+        return output.last_hidden_state, output.hidden_states[-2]
 
     @torch.no_grad()
-    def read(self, output: Tensor, inputs: Sequence[Tensor]) -> Encoded:
+    def read(self, output: Tensor, last_input: Tensor) -> Encoded:
         """What we keep of a forward pass."""
         model = _load(self.name)[0]
         # Asking the model for attention maps would make it keep all rows of all layers.
         last, heads = model.encoder.layer[-1], model.config.num_attention_heads
         query, key = [m for m in last.attention.modules() if isinstance(m, torch.nn.Linear)][:2]
-        normed = last.norm1(inputs[-1])
+        normed = last.norm1(last_input)
         queries, keys = query(normed[:, 0]).unflatten(-1, (heads, -1)), key(normed[:, -(GRID**2) :])
         logits = torch.einsum("nhd,nphd->nhp", queries, keys.unflatten(-1, (heads, -1)))
         attention = (logits / queries.shape[-1] ** 0.5).softmax(dim=-1) * GRID**2
-        tokens, middle = output[:, -(GRID**2) :], inputs[3 * len(inputs) // 4][:, -(GRID**2) :]
+        tokens = output[:, -(GRID**2) :]
         return Encoded(
             tokens.half(),
             torch.stack([attention.mean(dim=1), attention.amax(dim=1)], dim=1).half(),
-            torch.cat([relations(tokens), relations(keys), relations(middle)], dim=2).half(),
+            *Neighbours.of(tokens),
         )
 
 

@@ -1,5 +1,6 @@
 """What tokens are usually like. Against that, what a set's photos share stands out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import torch
@@ -27,6 +28,14 @@ class Background(NamedTuple):
             weighted = x * share.reshape(-1, 1)
             mean, products = mean + weighted.sum(dim=0), products + weighted.T @ x
         return cls(mean, products - mean.outer(mean))
+
+    @staticmethod
+    def evenly(parts: Sequence["Background"]) -> "Background":
+        """The background of tokens that come from each of `parts` alike."""
+        whole = parts[0]
+        for count, part in enumerate(parts[1:], start=2):
+            whole = whole.mixed(part, 1 / count)
+        return whole
 
     def mixed(self, other: "Background", share: float) -> "Background":
         """The background of tokens of which that `share` comes from `other`."""

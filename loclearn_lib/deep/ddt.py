@@ -11,7 +11,7 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import Backbone
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
-from loclearn_lib.deep.relations import GRID
+from loclearn_lib.deep.patches import GRID
 
 
 def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:

@@ -29,7 +29,10 @@ def encode_photos(backbone: Backbone, photos: Sequence[Photo | np.ndarray]) -> E
             " are free: run them in parts"
         )
     encoded = Encoded(
-        *(torch.empty(len(photos), *x.shape[1:], dtype=torch.half, device=DEVICE) for x in first)
+        *(
+            torch.empty(len(photos), *x.shape[1:], dtype=torch.tensor(x).dtype, device=DEVICE)
+            for x in first
+        )
     )
     encode = partial(_encode, backbone)
     for start in range(0, len(photos), _WAVE):

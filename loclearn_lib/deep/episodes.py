@@ -1,7 +1,7 @@
-"""Meta-training examples: random sets of the known classes, as the network would meet them.
+"""Meta-training examples: random sets of the known classes, as the networks would meet them.
 
 Six classes are few, so the sets vary in every other way: in size, in how hard their photos are, in
-photos that lack the object, and in what is believed about the boxes.
+photos that lack the object, in the background, and in what is believed about the boxes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,100 +9,103 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from loclearn_lib.boxes import area
-from loclearn_lib.deep.backbone import Encoded, stretch
+from loclearn_lib.deep.backbone import Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
-from loclearn_lib.deep.network import network_input
+from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.variations import Objects, graft
 
-Objects = Mapping[str, np.ndarray]  # a photo's (K, 4) relative boxes by class
 _MOST_OBJECTS = 12
-_SET_SIZES = (1, 2, 4, 8, 16, 24, 40, 40)
+_SET_SIZES = (1, 2, 4, 8, 12, 16, 24, 24)
 _SMALL = 0.15  # of the photo's area
+_GRAFTED = 0.35  # of the sets
+_SCENERY = np.array([0, 0, 1, 0.2])  # the part of a photo that fills a gap in an object
 
 
-class Examples(NamedTuple):
-    """The network's input for N photos, and their (N, K, 4) relative boxes padded with zeros."""
+class Episode(NamedTuple):
+    """A set with whitened tokens, and its (N, K, 4) relative boxes padded with zeros."""
 
-    maps: Tensor
-    boxes: Tensor
-
-
-def collage(
-    squares: Sequence[np.ndarray], objects: Sequence[Objects], rng: np.random.Generator
-) -> tuple[np.ndarray, Objects]:
-    """Two to four photos side by side, which makes objects small, off-centre and one of several."""
-    side = len(squares[0])
-    x, y, z = (rng.uniform(0.3, 0.7, 3) * side).astype(int)
-    left = [(0, 0, x, y), (0, y, x, side)] if rng.random() < 0.6 else [(0, 0, x, side)]
-    right = [(x, 0, side, z), (x, z, side, side)] if rng.random() < 0.6 else [(x, 0, side, side)]
-    order = [0, 1, 2, 3] if rng.random() < 0.5 else [1, 0, 3, 2]
-    pixels = np.empty_like(squares[0])
-    placed: dict[str, np.ndarray] = {}
-    for x0, y0, x1, y1 in np.array(left + right)[:, order].tolist():
-        n = int(rng.integers(len(squares)))
-        pixels[y0:y1, x0:x1] = stretch(squares[n], (x1 - x0, y1 - y0))
-        for label, boxes in objects[n].items():
-            moved = (boxes * np.tile([x1 - x0, y1 - y0], 2) + np.tile([x0, y0], 2)) / side
-            placed[label] = np.vstack([placed.get(label, np.empty((0, 4))), moved])
-    return pixels, placed
+    encoded: Encoded
+    evidence: Tensor
+    from_boxes: bool
+    truth: Tensor
 
 
 @dataclass(frozen=True)
 class Episodes:
-    """Encoded views with whitened tokens, and their objects. The first `photos` are no collages."""
+    """Encoded views and their objects, and each class's scenery. The first `photos` are no collages."""
 
     views: Encoded
     objects: Sequence[Objects]
     photos: int
+    backgrounds: Mapping[str, Background]
 
-    def draw(self, label: str, count: int, rng: np.random.Generator) -> Examples:
-        """At least `count` examples of one class."""
-        sizes = np.array([area(own[label]).max() if label in own else 0 for own in self.objects])
+    def draw(
+        self, label: str, donors: Sequence[str], count: int, rng: np.random.Generator
+    ) -> list[Episode]:
+        """Sets of one class, with at least `count` photos in all. Grafts may come from `donors`."""
+        sizes = self._sizes(label)
         plain, shown = np.arange(len(sizes)) < self.photos, sizes > 0
         several = np.array([len(own.get(label, ())) > 1 for own in self.objects])
-        kinds = [
-            shown & plain,
-            shown & plain & (sizes < _SMALL),
-            several & plain,
-            shown & ~plain,
-            shown,
-        ]
-        pools = [np.flatnonzero(kind) for kind in kinds if kind.any()]
-        drawn: list[Examples] = []
-        while sum(len(examples.maps) for examples in drawn) < count:
+        kinds = [plain & (sizes > _SMALL), plain, plain & (sizes < _SMALL), plain & several, ~plain]
+        pools = [np.flatnonzero(shown & kind) for kind in kinds if (shown & kind).any()]
+        drawn: list[Episode] = []
+        while sum(len(episode.truth) for episode in drawn) < count:
             members = rng.permutation(pools[rng.integers(len(pools))])[: rng.choice(_SET_SIZES)]
             strays = round(len(members) * rng.choice([0, 0, 0.1, 0.3]))
             members = np.concatenate([members, rng.permutation(np.flatnonzero(~shown))[:strays]])
-            drawn.append(self._episode(members, label, rng))
-        return Examples(*map(torch.cat, zip(*drawn, strict=True)))
+            encoded, truth = self.views.take(members), self._truth(members, label)
+            if rng.random() < _GRAFTED:
+                encoded = graft(encoded, truth, *self._donors(donors, len(members), rng), rng)
+            self._background(label, rng).whiten(encoded.tokens)
+            drawn.append(_episode(encoded, truth, rng))
+        return drawn
 
-    def _episode(self, members: np.ndarray, label: str, rng: np.random.Generator) -> Examples:
-        encoded = self.views.take(members)
+    def _sizes(self, label: str) -> np.ndarray:
+        return np.array([area(own[label]).max() if label in own else 0 for own in self.objects])
+
+    def _truth(self, members: np.ndarray, label: str) -> np.ndarray:
         truth = np.zeros((len(members), _MOST_OBJECTS, 4), np.float32)
         for row, n in zip(truth, members, strict=True):
             boxes = self.objects[n].get(label, row[:0])
             boxes = boxes[np.argsort(-area(boxes))[:_MOST_OBJECTS]]
             row[: len(boxes)] = boxes
-        belief, kind = attention_belief(encoded.attention), rng.random()
-        if kind < 0.1:  # a few boxes are pinned
-            belief = box_belief(belief.new_tensor(truth[:, 0]))
-            belief[rng.integers(1, 6) :] = 0
-        elif kind < 0.6:  # an earlier round chose boxes, of which some are wrong
-            belief = box_belief(belief.new_tensor(_guesses(truth[:, 0], belief, rng)))
-        maps = evidence(encoded.tokens, belief, Background.of(encoded.tokens))
-        return Examples(network_input(encoded, maps, kind < 0.6), belief.new_tensor(truth).float())
+        return truth
+
+    def _donors(
+        self, labels: Sequence[str], count: int, rng: np.random.Generator
+    ) -> tuple[Encoded, np.ndarray]:
+        if not labels or rng.random() < 0.4:
+            return self.views.take(rng.choice(self.photos, count)), np.tile(_SCENERY, (count, 1))
+        label = labels[int(rng.integers(len(labels)))]
+        sizes = self._sizes(label)
+        members = rng.choice(len(sizes), count, p=sizes / sizes.sum())
+        return self.views.take(members), self._truth(members, label)[:, 0]
+
+    def _background(self, label: str, rng: np.random.Generator) -> Background:
+        """Of some other classes: a new class's own scenery is not in the background either."""
+        others = [own for name, own in self.backgrounds.items() if name != label]
+        picks = rng.permutation(len(others))[: rng.integers(1, len(others) + 1)]
+        return Background.evenly([others[k] for k in picks])
+
+
+def _episode(encoded: Encoded, truth: np.ndarray, rng: np.random.Generator) -> Episode:
+    belief, kind = attention_belief(encoded.attention), rng.random()
+    if kind < 0.1:  # a few boxes are pinned
+        belief = box_belief(belief.new_tensor(truth[:, 0]))
+        belief[rng.integers(1, 6) :] = 0
+    elif kind < 0.55:  # an earlier round chose boxes, of which some are wrong
+        belief = box_belief(belief.new_tensor(_guesses(truth[:, 0], belief, rng)))
+    maps = evidence(encoded.tokens, belief, Background.of(encoded.tokens))
+    return Episode(encoded, maps, kind < 0.55, belief.new_tensor(truth))
 
 
 def _guesses(truth: np.ndarray, attention: Tensor, rng: np.random.Generator) -> np.ndarray:
     """True boxes, shaken; and in place of some, a box around whatever draws the most attention."""
-    grid = round(attention.shape[1] ** 0.5)
-    peaks = (
-        (np.column_stack(np.divmod(attention.argmax(dim=1).cpu().numpy(), grid))[:, ::-1]) / grid
-    )
+    peaks = np.column_stack(np.divmod(attention.argmax(dim=1).cpu().numpy(), GRID))[:, ::-1] / GRID
     half = rng.uniform(0.05, 0.35, peaks.shape)
     wrong = (rng.random(len(truth)) < rng.uniform(0, 0.5)) | (area(truth) == 0)
     boxes = np.where(wrong[:, None], np.hstack([peaks - half, peaks + half]), truth)

@@ -10,29 +10,29 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from loclearn_lib.deep.background import CHUNK, Background
-from loclearn_lib.deep.relations import GRID, centres
+from loclearn_lib.deep.patches import GRID, centres
 
+MAPS = 5
 _OWN_SAY = 0.1
-_CORES = (
-    GRID**2 // 10,
-    GRID**2 // 64,
-)  # patches of each photo that a refined discriminant rests on
+_CORES = (GRID**2 // 10, GRID**2 // 64)  # patches of each photo that a refined map rests on
 _REFINEMENTS = 3
 
 
 def evidence(tokens: Tensor, belief: Tensor, spread: Background) -> Tensor:
-    """(N, 12, P) from whitened (N, P, D) tokens, whose own mean and covariance are `spread`.
+    """(N, 3 × `MAPS`, P) from whitened (N, P, D) tokens, whose own mean and covariance are `spread`.
 
-    Four maps: the likeness to the believed patches; twice, to the patches that are most like those
-    in every photo; and what sets the believed patches apart from the rest of the same photos, such
-    as a boat from its water. Each comes as it is, over the set's usual peak and over the photo's.
+    The maps are the likeness to the believed patches; what sets those apart from the rest of the
+    same photos, such as a boat from its water; the likeness to the photos as wholes; and twice, to
+    the patches that are most like the believed ones in every photo. Each comes as it is, over the
+    set's usual peak and over the photo's.
     """
     say = belief.amax(dim=1, keepdim=True)
     shares = normalize(belief, p=1, dim=1) * say
-    inside, contrast = _pool(tokens, torch.stack([shares, shares - say / GRID**2], dim=1)).unbind(1)
+    even = torch.full_like(shares, 1 / GRID**2)
+    inside, whole = pool(tokens, torch.stack([shares, even], dim=1)).unbind(1)
     ridge = torch.eye(tokens.shape[-1], device=tokens.device) / tokens.shape[-1]
-    contrast = torch.linalg.solve(spread.covariance + ridge, contrast.T).T
-    directions = _of_the_others(torch.stack([inside, contrast], dim=1))
+    contrast = torch.linalg.solve(spread.covariance + ridge, (inside - say * whole).T).T
+    directions = of_the_others(torch.stack([inside, contrast, whole], dim=1))
     maps = _project(tokens, directions)
     maps[:, 1] -= (directions[:, 1] @ spread.mean)[:, None]
 
@@ -41,7 +41,7 @@ def evidence(tokens: Tensor, belief: Tensor, spread: Background) -> Tensor:
         cores = torch.zeros_like(refined)
         for k, size in enumerate(_CORES):
             cores[:, k].scatter_(1, refined[:, k].topk(size).indices, 1 / size)
-        refined = _project(tokens, _of_the_others(_pool(tokens, cores)))
+        refined = _project(tokens, of_the_others(pool(tokens, cores)))
     maps = torch.cat([maps, refined], dim=1)
     peaks = maps.amax(dim=2, keepdim=True).clamp(min=0.02)
     return torch.cat([3 * maps, maps / peaks.mean(dim=0), maps / peaks], dim=1).clamp(-3, 3).half()
@@ -59,11 +59,13 @@ def box_belief(boxes: Tensor) -> Tensor:
     return (1 - away**2).clamp(min=0).prod(dim=-1)
 
 
-def _of_the_others(parts: Tensor) -> Tensor:
+def of_the_others(parts: Tensor) -> Tensor:
+    """For each photo, the direction of the sum of (N, ..., D) parts, in which its own counts little."""
     return normalize(parts.sum(dim=0) - (1 - _OWN_SAY) * parts, dim=-1)
 
 
-def _pool(tokens: Tensor, weights: Tensor) -> Tensor:
+def pool(tokens: Tensor, weights: Tensor) -> Tensor:
+    """(N, K, D) sums of tokens under (N, K, P) weights."""
     pairs = zip(weights.split(CHUNK), tokens.split(CHUNK), strict=True)
     return torch.cat([w @ x.float() for w, x in pairs])
 

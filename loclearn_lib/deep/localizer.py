@@ -14,13 +14,13 @@ from loclearn_lib.boxes import to_pixels, to_relative
 from loclearn_lib.cues.shape import Shape
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import DEVICE, Backbone, Encoded
-from loclearn_lib.deep.background import CHUNK, Background
+from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.cue import pooled
 from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
-from loclearn_lib.deep.network import BoxNetwork, network_input
-from loclearn_lib.deep.proposals import propose
-from loclearn_lib.deep.relations import GRID
+from loclearn_lib.deep.networks import Networks
+from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.proposals import Survey, propose
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import Instances, find_instances, pinned_say
 from loclearn_lib.localization.loop import Loop
@@ -43,7 +43,7 @@ class Described(NamedTuple):
 
 
 class Round(NamedTuple):
-    """One round of localizing: the first of its evidence maps, its candidates and what the CRF chose."""
+    """Each patch's chance of being foreground, the candidates, and what the CRF chose."""
 
     maps: np.ndarray  # (N, GRID, GRID)
     candidates: Candidates
@@ -58,7 +58,7 @@ class DinoLocLearn:
     ----------
     backbone : the model that gives the tokens.
     fitted_for : the fingerprint of the backbone that `background` belongs to.
-    networks, unseen : the box networks, and for each the classes whose boxes it never saw.
+    networks, unseen : several fits, and for each the classes whose boxes it never saw.
     weights, solver : of the CRF over each photo's candidates.
     rounds : how often the evidence is learned anew from the chosen boxes. A second round
         gained nothing on the meta-training sets.
@@ -68,7 +68,7 @@ class DinoLocLearn:
     backbone: Backbone
     fitted_for: str
     background: Background = field(repr=False)
-    networks: Sequence[BoxNetwork] = field(repr=False)
+    networks: Sequence[Networks] = field(repr=False)
     unseen: Sequence[Sequence[str]]
     weights: Weights = field(default_factory=Weights)
     solver: str = "centroid"
@@ -135,11 +135,11 @@ class DinoLocLearn:
             belief = _belief(photos, [pins.get(n, np.zeros(4)) for n in range(len(photos))], pinned)
         for number in range(self.rounds + 1):
             maps = evidence(encoded.tokens, belief, spread)
-            candidates = self._candidates(described, maps, bool(number or pins), pins)
+            survey = Survey.of(self.networks, encoded, maps, bool(number or pins))
+            candidates = self._candidates(photos, survey, pins)
             found = find_instances(loop, candidates, {}, pinned, most)
-            yield Round(
-                maps[:, 0].unflatten(1, (GRID, GRID)).float().cpu().numpy(), candidates, found
-            )
+            chance = survey.maps[:, 0].unflatten(1, (GRID, GRID))
+            yield Round(chance.cpu().numpy(), candidates, found)
             trust = np.where(pinned, 1, expit([one.signs[0, 0] for one in found]))
             belief = _belief(photos, [one.boxes[0] for one in found], trust * pinned_say(pinned))
 
@@ -150,9 +150,7 @@ class DinoLocLearn:
         mean, covariance = (x.cpu().numpy() for x in self.background)
         arrays |= {"mean": mean, "covariance": np.triu(covariance), "calibration": self.calibration}
         for k, network in enumerate(self.networks):
-            state = {
-                name: x.half() if x.ndim > 1 else x for name, x in network.state_dict().items()
-            }
+            state = network.state_dict()
             arrays |= prefixed(f"network{k}", {name: x.cpu().numpy() for name, x in state.items()})
         save_model(path, _KIND, arrays)
 
@@ -160,7 +158,7 @@ class DinoLocLearn:
     def load(cls, path: Path, model: str | None = None) -> Self:
         """What `save` wrote, with the backbone that it names unless `model` names another."""
         arrays = load_model(path, _KIND)
-        networks = [BoxNetwork().to(DEVICE).eval() for _ in arrays["unseen"]]
+        networks = [Networks().to(DEVICE).eval() for _ in arrays["unseen"]]
         for k, network in enumerate(networks):
             network.load_state_dict(
                 {n: torch.tensor(x) for n, x in part(f"network{k}", arrays).items()}
@@ -180,15 +178,14 @@ class DinoLocLearn:
         )
 
     def _candidates(
-        self, described: Described, maps: Tensor, from_boxes: bool, pins: Mapping[int, np.ndarray]
+        self, photos: Sequence[Photo], survey: Survey, pins: Mapping[int, np.ndarray]
     ) -> Candidates:
-        (photos, encoded), parts = described, []
-        for start in range(0, len(photos), CHUNK):
-            some = encoded.take(rows := slice(start, start + CHUNK))
-            boxes, scores = propose(self.networks, network_input(some, maps[rows], from_boxes))
-            for n in pins.keys() & range(start, start + CHUNK):
-                boxes[n - start] = boxes.new_tensor(to_relative(pins[n], photos[n].size))
-            parts.append([x.cpu().numpy() for x in (boxes, scores, pooled(some.tokens, boxes))])
+        parts = []
+        for rows, scene in survey.scenes():
+            boxes, scores = propose(self.networks, scene, survey.regions[rows])
+            for n in pins.keys() & range(rows.start, rows.stop):
+                boxes[n - rows.start] = boxes.new_tensor(to_relative(pins[n], photos[n].size))
+            parts.append([x.cpu().numpy() for x in (boxes, scores, pooled(scene.tokens, boxes))])
         relative, objectness, tokens = map(np.concatenate, zip(*parts, strict=True))
         windows = np.array(
             [to_pixels(own, p.size) for own, p in zip(relative, photos, strict=True)]

@@ -1,10 +1,12 @@
 """Fits `DinoLocLearn` on the meta-training classes, each scored by networks that never saw it."""
 
+import sys
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from loclearn_lib.boxes import best_iou, to_relative
 from loclearn_lib.data.photos import Photo
@@ -13,10 +15,11 @@ from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.deep.backbone import DEFAULT_MODEL, DEVICE, Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
-from loclearn_lib.deep.episodes import Episodes, Examples, Objects, collage
+from loclearn_lib.deep.episodes import Episodes
 from loclearn_lib.deep.localizer import Described, DinoLocLearn
-from loclearn_lib.deep.relations import centres
+from loclearn_lib.deep.patches import coverage
 from loclearn_lib.deep.training import train
+from loclearn_lib.deep.variations import Objects, collage
 from loclearn_lib.localization.instances import calibrate, find_instances
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.weights import Weights
@@ -25,7 +28,7 @@ from loclearn_lib.metrics import soft_correct
 _FOLDS = 3
 _COLLAGES = 0.25  # for each photo
 _OBJECT_IN_BACKGROUND = 0.1  # the weight there of a token in a known box
-_PAIRWISE = {"dino": (0.0, 0.05, 0.1, 0.2, 0.4, 0.8), "shape": (0.0, 0.003, 0.01, 0.03)}
+_PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8), "shape": (0.0, 0.01, 0.03, 0.1)}
 _STRAYS = 0.1  # of a set's photos, which lack the object while scores are calibrated
 _CALIBRATED_INSTANCES = 3
 
@@ -34,13 +37,14 @@ def fit_dino(
     data: StudyData,
     model: str | None = None,
     *,
-    examples: int = 1500,
+    examples: int = 700,
     steps: int = 3000,
     random_state: int = 0,
 ) -> DinoLocLearn:
     """Fit the background, the networks, the CRF's weights and the calibration.
 
-    `examples` are drawn for each class, and each network trains for `steps`. No test photo is read.
+    `examples` are drawn for each class, and a stage of training takes about `steps`. No test photo
+    is read.
     """
     backbone, rng = Backbone(model or DEFAULT_MODEL).check(), np.random.default_rng(random_state)
     sets = data.meta_sets + data.hard_sets
@@ -48,20 +52,19 @@ def fit_dino(
     labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
     unseen = [labels[k::_FOLDS] for k in range(min(_FOLDS, len(labels)))]
     encoded, objects = _views(backbone, data, photos, rng)
-    outside = torch.stack([_outside(own) for own in objects[: len(photos)]])
-    background = Background.of(encoded.tokens[: len(photos)], outside)
-    background.whiten(encoded.tokens)
-
+    backgrounds = {label: _scenery(encoded, objects[: len(photos)], label) for label in labels}
+    episodes = Episodes(encoded, objects, len(photos), backgrounds)
     drawn = {
-        label: Episodes(encoded, objects, len(photos)).draw(label, examples, rng)
-        for label in labels
+        label: episodes.draw(label, [other for other in fold if other != label], examples, rng)
+        for fold in tqdm(unseen, "drawing sets", file=sys.stderr, delay=2)
+        for label in fold
     }
-    networks = []
-    for k, left_out in enumerate(unseen):
-        seen = [own for label, own in drawn.items() if label not in left_out]
-        networks.append(
-            train(Examples(*map(torch.cat, zip(*seen, strict=True))), steps, random_state + k)
-        )
+    networks = [
+        train([e for c in labels if c not in fold for e in drawn[c]], steps, random_state + k)
+        for k, fold in enumerate(tqdm(unseen, "training", file=sys.stderr, delay=2))
+    ]
+    background = Background.evenly(list(backgrounds.values()))
+    background.whiten(encoded.tokens)
     fitted = DinoLocLearn(
         backbone=backbone,
         fitted_for=backbone.__fingerprint__(),
@@ -69,7 +72,6 @@ def fit_dino(
         networks=networks,
         unseen=unseen,
     )
-
     return _finished(fitted, sets, Described(photos, encoded), objects, random_state)
 
 
@@ -114,10 +116,12 @@ def _views(
     return encoded, objects + [placed for _, placed in collages]
 
 
-def _outside(objects: Objects) -> torch.Tensor:
-    boxes = torch.tensor(np.vstack(list(objects.values())), device=DEVICE)[:, None]
-    inside = ((centres(DEVICE) > boxes[..., :2]) & (centres(DEVICE) < boxes[..., 2:])).all(dim=-1)
-    return torch.where(inside.any(dim=0), _OBJECT_IN_BACKGROUND, 1.0)
+def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Background:
+    """The background of one class's photos: mostly what lies outside all known boxes."""
+    members = [n for n, own in enumerate(objects) if label in own]
+    boxes = [torch.tensor(np.vstack(list(objects[n].values())), device=DEVICE) for n in members]
+    inside = torch.stack([coverage(own).amax(dim=0) for own in boxes])
+    return Background.of(encoded.tokens[members], 1 - (1 - _OBJECT_IN_BACKGROUND) * inside)
 
 
 def _tuned(

@@ -1,39 +1,87 @@
-"""From a box at every patch to a few candidates for the CRF."""
+"""From evidence to a few candidates for the CRF: rough regions, corrected and scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from loclearn_lib.deep.network import BoxNetwork
+from loclearn_lib.deep.backbone import Encoded
+from loclearn_lib.deep.background import CHUNK
+from loclearn_lib.deep.box_features import Scene, box_features, cohesion, steps
+from loclearn_lib.deep.evidence import attention_belief, of_the_others, pool
+from loclearn_lib.deep.foreground import clues
+from loclearn_lib.deep.networks import Networks
+from loclearn_lib.deep.patches import GRID, overlaps
+from loclearn_lib.deep.regions import regions
 
-CANDIDATES = 24
-_POOL = 256  # the best patches
-_AGREEING_IOU = 0.6
+CANDIDATES = 16
+_CORRECTIONS = 2
+_AGREEING_IOU = 0.7
+
+
+class Survey(NamedTuple):
+    """What a whole set says about each of its N photos, before any box is judged."""
+
+    encoded: Encoded
+    maps: Tensor  # with the next, as `Scene` holds them
+    typical: Tensor
+    regions: Tensor  # (N, R, 4) relative boxes
+    usual: Tensor  # the mean `cohesion` of the photos' main regions
+
+    @classmethod
+    @torch.no_grad()
+    def of(
+        cls, networks: Sequence[Networks], encoded: Encoded, evidence: Tensor, from_boxes: bool
+    ) -> Self:
+        logits = []
+        for rows in _chunks(len(evidence)):
+            own = clues(encoded.take(rows), evidence[rows], from_boxes).float()
+            logits.append(torch.stack([n.foreground(own) for n in networks]).mean(dim=0))
+        chance, likeness = torch.cat(logits).sigmoid(), evidence[:, -2].float()
+        maps = torch.stack([chance, likeness, attention_belief(encoded.attention).sqrt()], dim=1)
+        typical = of_the_others(normalize(pool(encoded.tokens, maps[:, :1])[:, 0], dim=-1))
+        rough = maps.new_tensor(np.array([regions(*own[:2]) for own in maps.cpu().numpy()]))
+        survey = cls(encoded, maps, typical, rough, maps.new_zeros(1))
+        main = torch.cat([cohesion(scene, rough[rows, :1]) for rows, scene in survey.scenes()])
+        return survey._replace(usual=main.mean(dim=0))
+
+    def scenes(self) -> Iterator[tuple[slice, Scene]]:
+        """A few photos at a time."""
+        for rows in _chunks(len(self.maps)):
+            some = self.encoded.take(rows)
+            yield rows, Scene.of(self.maps[rows], some, self.typical[rows], self.usual)
 
 
 @torch.no_grad()
-def propose(networks: Sequence[BoxNetwork], maps: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, W, 4) relative boxes and their (N, W) scores, best first.
+def judge(networks: Sequence[Networks], features: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits of (N, W, 4) boxes, and the boxes as the networks would have them."""
+    outputs = zip(*(n.boxes(features) for n in networks), strict=True)
+    logits, moves = (torch.stack(x).mean(dim=0) for x in outputs)
+    low, high = (boxes + moves * steps(boxes)).split(2, dim=-1)
+    low = low.clamp(0, 1 - 1 / GRID)
+    return logits, torch.cat([low, high.maximum(low + 1 / GRID).clamp(max=1)], dim=-1)
 
-    The networks' outputs are averaged. The best box is then merged with those that agree with it,
-    and so on among the rest.
+
+def propose(networks: Sequence[Networks], scene: Scene, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """From rough boxes, (N, W, 4) candidates and their (N, W) scores, best first.
+
+    The best box is merged with those that agree with it, and so on among the rest.
     """
-    logits, boxes = (
-        torch.stack(x).mean(dim=0) for x in zip(*(n(maps) for n in networks), strict=True)
-    )
-    scores, kept = logits.sigmoid().topk(_POOL)
-    boxes, photos = boxes.take_along_dim(kept[..., None], dim=1).clamp(0, 1), range(len(maps))
-    areas = (boxes[..., 2:] - boxes[..., :2]).prod(dim=-1)
-    left, merged, heights = scores, [], []
+    for _ in range(_CORRECTIONS + 1):
+        logits, boxes = judge(networks, box_features(scene, boxes), boxes)
+    left, photos = logits.sigmoid(), range(len(boxes))
+    agree, merged, heights = overlaps(boxes, boxes) > _AGREEING_IOU, [], []
     for _ in range(CANDIDATES):
         height, best = left.max(dim=1)
-        leader = boxes[photos, best, None]
-        sides = leader[..., 2:].minimum(boxes[..., 2:]) - leader[..., :2].maximum(boxes[..., :2])
-        shared = sides.clamp(min=0).prod(dim=-1)
-        agree = shared > _AGREEING_IOU * (areas + areas[photos, best, None] - shared)
-        votes = agree * (left**2 + 1e-12)
-        merged.append((votes[:, None] @ boxes)[:, 0] / votes.sum(dim=1, keepdim=True))
+        votes = agree[photos, best] * (left**4 + 1e-20)
+        merged.append((normalize(votes, p=1, dim=1, eps=0)[:, None] @ boxes)[:, 0])
         heights.append(height)
-        left = left * ~agree
+        left = left * ~agree[photos, best]
     return torch.stack(merged, dim=1), torch.stack(heights, dim=1)
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]

@@ -1,78 +1,89 @@
-"""Trains a `BoxNetwork`: patches near an object's centre learn its box, and all learn their score."""
+"""Trains `Networks` on episodes: first for patches, then for the boxes that those lead to."""
 
-import sys
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
-from tqdm import trange
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from loclearn_lib.deep.episodes import Examples
-from loclearn_lib.deep.network import OF_A_SIDE, BoxNetwork
-from loclearn_lib.deep.relations import GRID, centres
+from loclearn_lib.deep.box_features import box_features, steps
+from loclearn_lib.deep.episodes import Episode
+from loclearn_lib.deep.foreground import clues
+from loclearn_lib.deep.networks import Networks
+from loclearn_lib.deep.patches import coverage, overlaps
+from loclearn_lib.deep.proposals import Survey, judge
 
-_BATCH = 16
-_RATE = 8e-3
-_PATCHES = 50  # that answer for a usual object
-_CORE = 0.6  # of an object's width and height: the patches that answer for it
+_BATCH = 16  # photos
+_RATE = 6e-3
+_BOXES = 32  # of a photo's regions
+_MOVED_IOU = 0.35  # a box learns to move to an object that it overlaps by this much
+_QUALITY = (0.3, 0.8)  # the score to be learned rises from 0 to 1 between these overlaps
 
 
-def train(examples: Examples, steps: int, seed: int) -> BoxNetwork:
+def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
+    """Each stage takes about `count` steps."""
     torch.manual_seed(seed)
-    device = examples.maps.device
-    network = BoxNetwork().to(device, memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, steps + 1, pct_start=0.15)
-    for step in trange(steps, desc="training", file=sys.stderr, delay=2, mininterval=2):
-        batch = torch.randint(len(examples.maps), (_BATCH,), device=device)
-        maps, truth = turned(examples.maps.index_select(0, batch), examples.boxes[batch], step % 8)
+    truth = torch.cat([episode.truth for episode in episodes])
+    networks = Networks().to(truth.device)
+    _train_patches(networks, episodes, count // 2)
+
+    surveys = [Survey.of([networks], *episode[:3]) for episode in episodes]
+    boxes = torch.cat([survey.regions for survey in surveys])
+    order = torch.rand(boxes.shape[:2], device=boxes.device).argsort(dim=1)
+    boxes = boxes.take_along_dim(order[:, :_BOXES, None], dim=1)
+    features = _features(surveys, boxes)
+    _train_boxes(networks, features, boxes, truth, count // 3)
+    # In use the network also meets its own corrections, so it trains on those too.
+    pairs = zip(features.split(_BATCH), boxes.split(_BATCH), strict=True)
+    moved = torch.cat([judge([networks], x.float(), own)[1] for x, own in pairs])
+    features = torch.cat([features[:, ::2], _features(surveys, moved)], dim=1)
+    _train_boxes(networks, features, torch.cat([boxes[:, ::2], moved], dim=1), truth, count)
+    return networks.eval()
+
+
+def _features(surveys: Sequence[Survey], boxes: Tensor) -> Tensor:
+    by_set = zip(surveys, boxes.split([len(survey.maps) for survey in surveys]), strict=True)
+    return torch.cat(
+        [box_features(scene, own[rows]).half() for s, own in by_set for rows, scene in s.scenes()]
+    )
+
+
+def _train_patches(networks: Networks, episodes: Sequence[Episode], count: int) -> None:
+    known = torch.cat([clues(*episode[:3]) for episode in episodes])
+    inside = torch.cat([coverage(episode.truth).amax(dim=1) for episode in episodes])
+    # Without this, the patches of small objects would be too few to matter.
+    emphasis = 1 + inside * ((0.3 / (inside.mean(dim=1, keepdim=True) + 0.01)).sqrt() - 1).relu()
+
+    def loss(batch: Tensor) -> Tensor:
+        logits = networks.foreground(known[batch].float())
+        return binary_cross_entropy_with_logits(logits, inside[batch], emphasis[batch])
+
+    _descend(networks, loss, len(known), count)
+
+
+def _train_boxes(
+    networks: Networks, features: Tensor, boxes: Tensor, truth: Tensor, count: int
+) -> None:
+    ious, nearest = overlaps(boxes, truth).max(dim=-1)
+    moves = (truth.take_along_dim(nearest[..., None], dim=1) - boxes) / steps(boxes)
+    quality = ((ious - _QUALITY[0]) / (_QUALITY[1] - _QUALITY[0])).clamp(0, 1)
+    near = ious * (ious > _MOVED_IOU)
+
+    def loss(batch: Tensor) -> Tensor:
+        logits, guesses = networks.boxes(features[batch].float())
+        errors = smooth_l1_loss(guesses, moves[batch].clamp(-8, 8), reduction="none", beta=0.5)
+        moving = (errors.mean(dim=-1) * near[batch]).sum() / near[batch].sum().clamp(min=1)
+        choosing = -((2 * logits).softmax(dim=1) * quality[batch]).sum(dim=1).mean()
+        return binary_cross_entropy_with_logits(logits, quality[batch]) + (moving + choosing) / 2
+
+    _descend(networks, loss, len(boxes), count)
+
+
+def _descend(networks: Networks, loss: Callable[[Tensor], Tensor], size: int, count: int) -> None:
+    optimiser = torch.optim.AdamW(networks.parameters(), weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, count + 10, pct_start=0.15)
+    for _ in range(count):
         optimiser.zero_grad()
-        logits, boxes = network(maps)
-        loss(logits, boxes, truth).backward()
+        loss(torch.randint(size, (_BATCH,))).backward()
         optimiser.step()
         schedule.step()
-    return network.eval()
-
-
-def turned(maps: Tensor, boxes: Tensor, symmetry: int) -> tuple[Tensor, Tensor]:
-    """One of the square's eight symmetries, so that no class's usual shape or place is learned."""
-    sides = [0, 1, 2, 3]
-    for axis in (0, 1):
-        if symmetry >> axis & 1:
-            maps, boxes = maps.flip(3 - axis), boxes.clone()
-            boxes[..., axis::2] = 1 - boxes[..., axis::2].flip(-1)
-            sides[axis::2] = sides[axis::2][::-1]
-    if symmetry & 4:
-        maps, boxes = maps.mT, boxes.unflatten(-1, (2, 2)).flip(-1).flatten(-2)
-        sides = [sides[k] for k in (1, 0, 3, 2)]
-    *by_side, rest = maps.split([OF_A_SIDE] * 4 + [maps.shape[1] - 4 * OF_A_SIDE], dim=1)
-    return torch.cat([*(by_side[k] for k in sides), rest], dim=1), boxes
-
-
-def loss(logits: Tensor, boxes: Tensor, truth: Tensor) -> Tensor:
-    """Generalised IoU for the boxes, and a focal loss towards a ramp of their IoU for the scores.
-
-    For the boxes each photo counts the same, and in it each object as the root of its size. For the
-    scores all patches count nearly alike, or small boxes would get higher scores than they earn.
-    """
-    sides = (truth[..., 2:] - truth[..., :2])[:, None]
-    away = (centres(truth.device)[:, None] - (truth[..., 2:] + truth[..., :2])[:, None] / 2).abs()
-    claims = (away < (_CORE * sides / 2).clamp(min=0.75 / GRID)).all(dim=-1) & (sides[..., 0] > 0)
-    size, nearest = torch.where(claims, sides.prod(dim=-1), 2).min(dim=-1)
-    inside, target = size < 2, truth.gather(1, nearest[..., None].expand(-1, -1, 4))
-    weights = inside / (size + 0.005).sqrt()
-    weights = weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)
-
-    def extent(low: Tensor, high: Tensor) -> Tensor:
-        return (high - low).clamp(min=0).prod(dim=-1)
-
-    (p0, p1), (t0, t1) = boxes.split(2, dim=-1), target.split(2, dim=-1)
-    shared, hull = extent(p0.maximum(t0), p1.minimum(t1)), extent(p0.minimum(t0), p1.maximum(t1))
-    union = extent(p0, p1) + extent(t0, t1) - shared
-    quality = inside * ((shared / union).detach() - 0.25).clamp(0, 0.6) / 0.6
-    surprise = binary_cross_entropy_with_logits(logits, quality, reduction="none")
-    emphasis = torch.where(inside, (_PATCHES * weights).clamp(min=1).sqrt(), 1) / _PATCHES
-    focal = surprise * (logits.sigmoid() - quality) ** 2 * emphasis
-    return (2 * (weights * (2 - shared / union - union / hull)).sum() + 2 * focal.sum()) / len(
-        logits
-    )

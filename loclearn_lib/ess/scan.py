@@ -44,8 +44,8 @@ def scan(
             for k in range(len(values)):
                 better += values[k] - nearest[k] > best
             if better:
-                k = (values - nearest).argmax()
-                best, best_box = values[k] - nearest[k], (left, tops[k], right, bottoms[k])
+                at = (values - nearest).argmax()
+                best, best_box = values[at] - nearest[at], (left, tops[at], right, bottoms[at])
     return best_box, best if best > -1e299 else -np.inf
 
 

@@ -5,14 +5,14 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
 from loclearn_lib import InputError, LocLearn, localize  # noqa: E402
+from loclearn_lib.boxes import area, iou  # noqa: E402
 from loclearn_lib.cues import Normalised  # noqa: E402
 from loclearn_lib.data import load_data  # noqa: E402
 from loclearn_lib.deep import Backbone, Dino, DinoLocLearn, fit_dino, largest_component  # noqa: E402
 from loclearn_lib.deep.background import Background  # noqa: E402
-from loclearn_lib.deep.evidence import box_belief  # noqa: E402
-from loclearn_lib.deep.extents import extents  # noqa: E402
-from loclearn_lib.deep.relations import GRID, relations  # noqa: E402
-from loclearn_lib.deep.training import turned  # noqa: E402
+from loclearn_lib.deep.neighbours import Neighbours  # noqa: E402
+from loclearn_lib.deep.patches import GRID, coverage, overlaps  # noqa: E402
+from loclearn_lib.deep.regions import regions  # noqa: E402
 from loclearn_lib.objectness import RandomWindows  # noqa: E402
 
 
@@ -53,20 +53,26 @@ def test_backgrounds_match_numpy():
     )
 
 
-@pytest.mark.parametrize("symmetry", range(8))
-def test_turning_the_maps_equals_turning_the_photo(symmetry):
-    tokens = torch.randn(1, 6, GRID, GRID, generator=torch.Generator().manual_seed(0))
+def test_box_arithmetic_on_patches_matches_numpy():
+    corners = np.sort(np.random.default_rng(0).random((30, 2, 2)), axis=1)
+    boxes = torch.tensor(corners.reshape(1, -1, 4))
+    plain = boxes[0].numpy()
+    np.testing.assert_allclose(coverage(boxes)[0].mean(dim=1), area(plain))
+    np.testing.assert_allclose(overlaps(boxes, boxes)[0], iou(plain[:, None], plain))
 
-    def maps(tokens, boxes):
-        by_side = relations(tokens.flatten(2).mT).repeat(1, 1, 3, 1)
-        by_side = torch.cat([by_side, extents(tokens.flatten(2).repeat(1, 2, 1))], dim=2).flatten(
-            1, 2
-        )
-        return torch.cat([by_side, box_belief(boxes)], dim=1).unflatten(2, (GRID, GRID))
 
-    boxes = torch.tensor([[[0.1, 0.2, 0.4, 0.9]]])
-    both, moved = turned(torch.cat([maps(tokens, boxes), tokens], dim=1), boxes, symmetry)
-    torch.testing.assert_close(both[:, :-6], maps(both[:, -6:], moved), atol=1e-4, rtol=0)
+def test_spreading_over_neighbours_is_a_matrix_product():
+    torch.manual_seed(0)
+    near, maps = Neighbours.of(torch.randn(3, 40, 5)), torch.randn(3, 2, 40)
+    matrix = torch.zeros(3, 40, 40).scatter(2, near.patches.long(), near.weights.float())
+    torch.testing.assert_close(near.spread(maps), maps @ matrix.mT)
+
+
+def test_regions_hold_each_object_and_start_with_the_largest():
+    objects = torch.tensor([[2, 3, 12, 20], [18, 5, 24, 10]]) / GRID
+    chance = coverage(objects).amax(dim=0).numpy()
+    ious = iou(regions(chance, chance)[:, None], objects.numpy())
+    assert ious[0, 0] > 0.95 and ious[:, 1].max() > 0.95
 
 
 def test_the_largest_component():

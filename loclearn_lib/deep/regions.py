@@ -1,0 +1,52 @@
+"""Rough boxes from a photo's maps: its connected regions at many heights, joined and split."""
+
+import cv2
+import numpy as np
+
+from loclearn_lib.deep.patches import GRID
+
+REGIONS = 48
+_SIDE = 2 * GRID
+_GAP = np.ones((5, 5), np.uint8)  # regions that two patches part may be one object
+_CUTS = (1 / 3, 1 / 2, 2 / 3)
+
+
+def regions(chance: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+    """(`REGIONS`, 4) relative boxes from two (P,) maps. The first is the photo's main region.
+
+    The chance of foreground is flat over an object. The likeness peaks on each of several.
+    """
+    flat, peaked = (
+        cv2.resize((x / max(x.max(), 1e-6)).reshape(GRID, GRID), (_SIDE, _SIDE))
+        for x in (chance, chance * likeness.clip(0))
+    )
+    boxes = []
+    for height in (0.5, 0.2):
+        joined = cv2.morphologyEx((flat > height).astype(np.uint8), cv2.MORPH_CLOSE, _GAP)
+        boxes += _heaviest(joined, flat, 1)
+    boxes += [(0, 0, _SIDE, _SIDE)]
+    for x, heights in ((flat, (0.15, 0.3, 0.5, 0.7, 0.87)), (peaked, (0.5, 0.7))):
+        for height in heights:
+            boxes += _heaviest(x > height, x, 4)
+    for box in _heaviest(flat > 0.5, flat, 1):
+        boxes += _pieces(flat, box)
+    return np.resize(list(dict.fromkeys(boxes)), (REGIONS, 4)).astype(np.float32) / _SIDE
+
+
+def _heaviest(mask: np.ndarray, weights: np.ndarray, count: int) -> list[tuple]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
+    order = np.argsort(-np.bincount(labels.ravel(), weights.ravel() ** 2)[1:])[:count]
+    return [(x, y, x + w, y + h) for x, y, w, h in stats[1 + order, :4].tolist()]
+
+
+def _pieces(flat: np.ndarray, box: tuple) -> list[tuple]:
+    """Objects that touch make one region: what lies on either side of some cuts through it."""
+    pieces = []
+    for axis in (0, 1):
+        for share in _CUTS:
+            for side in (axis, axis + 2):
+                piece, mask = list(box), np.zeros(flat.shape, bool)
+                piece[side] = round(box[axis] + share * (box[axis + 2] - box[axis]))
+                mask[piece[1] : piece[3], piece[0] : piece[2]] = True
+                pieces += _heaviest(mask & (flat > 0.5), flat, 1)
+    return pieces
