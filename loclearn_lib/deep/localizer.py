@@ -57,8 +57,8 @@ class DinoLocLearn:
     Parameters
     ----------
     backbone : the model that gives the tokens.
-    fitted_for : the fingerprint of the backbone that `background` belongs to.
-    networks, unseen : several fits, and for each the classes whose boxes it never saw.
+    fitted_for : the fingerprint of the backbone that `backgrounds` belong to.
+    backgrounds, networks, unseen : several fits, and for each the classes that it never saw.
     weights, solver : of the CRF over each photo's candidates.
     rounds : how often the evidence is learned anew from the chosen boxes. A second round
         gained nothing on the meta-training sets.
@@ -67,7 +67,7 @@ class DinoLocLearn:
 
     backbone: Backbone
     fitted_for: str
-    background: Background = field(repr=False)
+    backgrounds: Sequence[Background] = field(repr=False)
     networks: Sequence[Networks] = field(repr=False)
     unseen: Sequence[Sequence[str]]
     weights: Weights = field(default_factory=Weights)
@@ -79,13 +79,12 @@ class DinoLocLearn:
         return replace(self, **changes)
 
     def without(self, label: str) -> Self:
-        """As it would be for a new class: with only the networks that never saw this one's boxes."""
+        """As it would be for a new class: with only the fits that never saw this one."""
         kept = [k for k, unseen in enumerate(self.unseen) if label in unseen]
         if not kept:
             return self
-        return self.but(
-            networks=[self.networks[k] for k in kept], unseen=[self.unseen[k] for k in kept]
-        )
+        names = ("backgrounds", "networks", "unseen")
+        return self.but(**{name: [getattr(self, name)[k] for k in kept] for name in names})
 
     @property
     def caveat(self) -> str:
@@ -114,7 +113,10 @@ class DinoLocLearn:
         against = (
             Background.of(encode_photos(self.backbone, negatives).tokens) if negatives else None
         )
-        encoded, background = encode_photos(self.backbone, photos), self.background
+        encoded, background = (
+            encode_photos(self.backbone, photos),
+            Background.evenly(self.backgrounds),
+        )
         if self.caveat:  # all that is known of this backbone is what it does not attend to here
             background = Background.of(encoded.tokens, 1 / (0.05 + encoded.attention[:, 0].float()))
         if against:
@@ -147,8 +149,14 @@ class DinoLocLearn:
         arrays = weights_to_arrays(self.weights) | {"rounds": self.rounds}
         arrays |= {"model": self.backbone.name, "fitted_for": self.fitted_for}
         arrays |= {"unseen": ["\n".join(labels) for labels in self.unseen]}
-        mean, covariance = (x.cpu().numpy() for x in self.background)
-        arrays |= {"mean": mean, "covariance": np.triu(covariance), "calibration": self.calibration}
+        means, covariances = (
+            torch.stack(x).cpu().numpy() for x in zip(*self.backgrounds, strict=True)
+        )
+        arrays |= {
+            "means": means,
+            "covariances": np.triu(covariances),
+            "calibration": self.calibration,
+        }
         for k, network in enumerate(self.networks):
             state = network.state_dict()
             arrays |= prefixed(f"network{k}", {name: x.cpu().numpy() for name, x in state.items()})
@@ -163,13 +171,13 @@ class DinoLocLearn:
             network.load_state_dict(
                 {n: torch.tensor(x) for n, x in part(f"network{k}", arrays).items()}
             )
-        covariance = arrays["covariance"] + np.triu(arrays["covariance"], 1).T
+        means, upper = (
+            torch.tensor(arrays[name], device=DEVICE) for name in ("means", "covariances")
+        )
         return cls(
             backbone=Backbone(model or str(arrays["model"])).check(),
             fitted_for=str(arrays["fitted_for"]),
-            background=Background(
-                *(torch.tensor(x, device=DEVICE) for x in (arrays["mean"], covariance))
-            ),
+            backgrounds=list(map(Background, means, upper + upper.triu(1).mT)),
             networks=networks,
             unseen=[str(labels).split("\n") for labels in arrays["unseen"]],
             weights=weights_from(arrays),

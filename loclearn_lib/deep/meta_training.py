@@ -1,7 +1,7 @@
 """Fits `DinoLocLearn` on the meta-training classes, each scored by networks that never saw it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -16,7 +16,7 @@ from loclearn_lib.deep.backbone import DEFAULT_MODEL, DEVICE, Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.episodes import Episodes
-from loclearn_lib.deep.localizer import Described, DinoLocLearn
+from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.deep.patches import coverage
 from loclearn_lib.deep.training import train
 from loclearn_lib.deep.variations import Objects, collage
@@ -27,8 +27,7 @@ from loclearn_lib.metrics import soft_correct
 
 _FOLDS = 3
 _COLLAGES = 0.25  # for each photo
-_OBJECT_IN_BACKGROUND = 0.1  # the weight there of a token in a known box
-_PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8), "shape": (0.0, 0.01, 0.03, 0.1)}
+_PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8, 1.6), "shape": (0.0, 0.01, 0.03, 0.1)}
 _STRAYS = 0.1  # of a set's photos, which lack the object while scores are calibrated
 _CALIBRATED_INSTANCES = 3
 
@@ -63,42 +62,34 @@ def fit_dino(
         train([e for c in labels if c not in fold for e in drawn[c]], steps, random_state + k)
         for k, fold in enumerate(tqdm(unseen, "training", file=sys.stderr, delay=2))
     ]
-    background = Background.evenly(list(backgrounds.values()))
-    background.whiten(encoded.tokens)
     fitted = DinoLocLearn(
         backbone=backbone,
         fitted_for=backbone.__fingerprint__(),
-        background=background,
+        backgrounds=[
+            Background.evenly([backgrounds[c] for c in labels if c not in fold]) for fold in unseen
+        ],
         networks=networks,
         unseen=unseen,
     )
-    return _finished(fitted, sets, Described(photos, encoded), objects, random_state)
+    fitted.weights = _tuned(fitted, sets)
+    known = dict(zip(photos, objects, strict=False))
+    return fitted.but(calibration=_calibration(fitted, sets, known, rng))
 
 
-def _finished(
-    fitted: DinoLocLearn,
+def _calibration(
+    model: DinoLocLearn,
     sets: Sequence[PhotoSet],
-    known: Described,
-    objects: Sequence[Objects],
-    seed: int,
-) -> DinoLocLearn:
-    """With the CRF's weights and the calibration."""
-    photos, rng = known.photos, np.random.default_rng(seed)
-    places = {photo: n for n, photo in enumerate(photos)}
-    members = [[places[photo] for photo in photo_set.photos] for photo_set in sets]
-    fitted.weights = _tuned(fitted, sets, list(map(known.take, members)))
+    known: Mapping[Photo, Objects],
+    rng: np.random.Generator,
+) -> np.ndarray:
     found, truth = [], []
-    for photo_set, own in zip(sets, members, strict=True):
-        lacking = [
-            n for n, boxes in enumerate(objects[: len(photos)]) if photo_set.label not in boxes
-        ]
-        strays = rng.permutation(lacking)[: round(_STRAYS * len(own))].tolist()
-        run = fitted.without(photo_set.label).run(
-            known.take(own + strays), most=_CALIBRATED_INSTANCES
-        )
-        found += list(run)[-1].found
-        truth += [*photo_set.truth, *[np.empty((0, 4))] * len(strays)]
-    return fitted.but(calibration=calibrate(found, truth))
+    for photo_set in sets:
+        lacking = [photo for photo, objects in known.items() if photo_set.label not in objects]
+        picks = rng.permutation(len(lacking))[: round(_STRAYS * len(photo_set.photos))]
+        photos = [*photo_set.photos, *(lacking[n] for n in picks)]
+        found += model.without(photo_set.label).predict(photos, most=_CALIBRATED_INSTANCES)
+        truth += [*photo_set.truth, *[np.empty((0, 4))] * len(picks)]
+    return calibrate(found, truth)
 
 
 def _views(
@@ -117,23 +108,25 @@ def _views(
 
 
 def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Background:
-    """The background of one class's photos: mostly what lies outside all known boxes."""
+    """What lies outside all known boxes of one class's photos.
+
+    With even a tenth of the weight inside, the heads of dogs are whitened away.
+    """
     members = [n for n, own in enumerate(objects) if label in own]
     boxes = [torch.tensor(np.vstack(list(objects[n].values())), device=DEVICE) for n in members]
     inside = torch.stack([coverage(own).amax(dim=0) for own in boxes])
-    return Background.of(encoded.tokens[members], 1 - (1 - _OBJECT_IN_BACKGROUND) * inside)
+    return Background.of(encoded.tokens[members], 1.001 - inside)
 
 
-def _tuned(
-    model: DinoLocLearn, sets: Sequence[PhotoSet], described: Sequence[Described]
-) -> Weights:
+def _tuned(model: DinoLocLearn, sets: Sequence[PhotoSet]) -> Weights:
     """The pairwise weights with the best smooth score, on the candidates of the first and last round."""
     grid = product(*_PAIRWISE.values())
     trials = [Weights(pairwise=dict(zip(_PAIRWISE, values, strict=True))) for values in grid]
     totals = np.zeros(len(trials))
-    for photo_set, own in zip(sets, described, strict=True):
-        first, *_, last = model.without(photo_set.label).but(weights=trials[0]).run(own)
-        free = np.zeros(len(own.photos), bool)
+    for photo_set in sets:
+        as_if_new = model.without(photo_set.label).but(weights=trials[0])
+        first, *_, last = as_if_new.run(as_if_new.describe(photo_set.photos))
+        free = np.zeros(len(photo_set.photos), bool)
         for stage, (k, weights) in product((first, last), enumerate(trials)):
             found = find_instances(
                 Loop(weights, solver=model.solver), stage.candidates, {}, free, 1

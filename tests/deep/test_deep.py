@@ -99,7 +99,7 @@ def test_meta_training_survives_saving(tiny, tmp_path):
     fitted.save(tmp_path / "a.npz")
     loaded = DinoLocLearn.load(tmp_path / "a.npz")
     assert (loaded.weights, loaded.unseen) == (fitted.weights, fitted.unseen)
-    torch.testing.assert_close(loaded.background, fitted.background)
+    torch.testing.assert_close(loaded.backgrounds, fitted.backgrounds)
     torch.testing.assert_close(
         loaded.networks[1].state_dict(), fitted.networks[1].state_dict(), atol=1e-3, rtol=1e-3
     )
