@@ -131,6 +131,8 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         f" {found.unmatched} with a prediction and no true box (not counted).",
         file=sys.stderr if arguments.json else sys.stdout,
     )
+    if 0 < (matched := found.images - found.missing) < found.images and not arguments.json:
+        print(f"Of the {matched} photos that have both, {found.correct / matched:.1%} are right.")
 
 
 def _fit(arguments: argparse.Namespace) -> None:
@@ -152,7 +154,7 @@ def _init(arguments: argparse.Namespace) -> None:
     from loclearn_lib.study.sources import Sources
 
     Sources.shipped().copy_to(arguments.folder)
-    print(f"Copied notebooks/ and params/ to {arguments.folder}.")
+    print(f"Copied notebooks/ and params/ into {arguments.folder.resolve()}")
     print("In that folder, `jupyter lab` opens them and `loclearn study` runs them.")
 
 

@@ -91,6 +91,10 @@ def test_a_broken_file_in_the_data_is_named_before_any_work(file, refusal, tmp_p
 def test_a_folder_of_other_things_is_not_overwritten(refusal, tmp_path):
     main(["init", "mine"])
     assert "would overwrite mine/notebooks/" in refusal("study", "--out", "mine")
+    for n, file in enumerate(("ess.html", "tables/claims.csv", "figures/baseline_corloc.png")):
+        (tmp_path / f"r{n}" / file).parent.mkdir(parents=True)
+        (tmp_path / f"r{n}" / file).touch()
+        assert f"would overwrite r{n}/{file}" in refusal("study", "--out", f"r{n}")
     (tmp_path / "index.html").write_text("mine")
     assert "not a study's" in refusal("study", "--out", ".")
     assert "cannot write the report" in refusal("study", "--out", "index.html/report")

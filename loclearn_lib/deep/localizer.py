@@ -58,7 +58,7 @@ class DinoLocLearn:
     ----------
     backbone : the model that gives the tokens.
     fitted_for : the fingerprint of the backbone that `backgrounds` belong to.
-    backgrounds, networks, unseen : several fits, and for each the classes that it never saw.
+    backgrounds, networks, unseen : several fits, and for each the classes it did not train to find.
     weights, solver : of the CRF over each photo's candidates.
     rounds : how often the evidence is learned anew from the chosen boxes. A second round
         gained nothing on the meta-training sets.
@@ -79,7 +79,7 @@ class DinoLocLearn:
         return replace(self, **changes)
 
     def without(self, label: str) -> Self:
-        """As it would be for a new class: with only the fits that never saw this one."""
+        """As it would be for a new class: with only the fits that did not train to find it."""
         kept = [k for k, unseen in enumerate(self.unseen) if label in unseen]
         if not kept:
             return self

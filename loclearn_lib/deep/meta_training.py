@@ -1,4 +1,4 @@
-"""Fits `DinoLocLearn` on the meta-training classes, each scored by networks that never saw it."""
+"""Fits `DinoLocLearn` on the meta-training classes, each scored by a fit to the others."""
 
 import sys
 from collections.abc import Mapping, Sequence

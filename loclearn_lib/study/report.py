@@ -19,6 +19,16 @@ def open_report(out: Path) -> Records:
     return read_records(out)
 
 
+def require_room(out: Path, chapter: str, notebook: str, earlier: Records) -> None:
+    """Refuse a folder in which a new chapter might overwrite a file that no chapter owns."""
+    patterns = [f"notebooks/{notebook}", f"{chapter}.html", f"tables/{chapter}.csv"]
+    patterns += [f"tables/{chapter}_*.csv", f"figures/{chapter}_*.png"]
+    patterns += [] if earlier else ["tables/claims.csv"]
+    owned = {out / file for record in earlier.values() for file in record["files"]}
+    for path in (path for pattern in patterns for path in out.glob(pattern) if path not in owned):
+        raise InputError(f"the report would overwrite {path}: name another folder")
+
+
 def preview(staged: Path, fresh: Records, out: Path, folder: Path) -> None:
     """Put the tables and the records that `publish` would leave in `out` into the empty `folder`."""
     records = _merged(fresh, out)
@@ -42,6 +52,8 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
         shutil.copytree(staged, partial, dirs_exist_ok=True)
         homes = {chapter: partial if chapter in fresh else out for chapter in records}
         _write_shared_files(partial, homes, records, [c for c in chapters if c not in records])
+        # A chapter whose page was deleted is out of the report, but still owns its other files.
+        write_records(partial, {c: r for c, r in earlier.items() if c not in records} | records)
         new = {path.relative_to(partial) for path in partial.rglob("*") if path.is_file()}
         replaced = {file for chapter in fresh for file in earlier.get(chapter, {}).get("files", ())}
         stale = [path for path in out.glob("*/*") if path.relative_to(out).as_posix() in replaced]
@@ -69,4 +81,3 @@ def _write_shared_files(
     pages["index.html"] = index_page(records, claims, missing)
     for file, page in pages.items():
         (partial / file).write_text(with_navigation(page, records, file), "utf-8")
-    write_records(partial, records)

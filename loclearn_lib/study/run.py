@@ -18,7 +18,7 @@ from loclearn_lib.study.inputs import data_of
 from loclearn_lib.study.pages import chapter_page, for_the_front_page, title_and_summary
 from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.records import Records, environment
-from loclearn_lib.study.report import open_report, preview, publish
+from loclearn_lib.study.report import open_report, preview, publish, require_room
 from loclearn_lib.study.sources import Sources
 
 # These name places on this machine, so they are not for the record.
@@ -44,10 +44,9 @@ def run_study(
     earlier = open_report(out)
     if _OVERVIEW in (earlier.keys() & sources.notebooks()) - inputs.keys():  # or it would be stale
         planned += plan(sources, [_OVERVIEW], None, {})
-    owned = {file for record in earlier.values() for file in record["files"]}
-    for file in {f"notebooks/{chapter.notebook.name}" for chapter in planned} - owned:
-        if (out / file).exists():
-            raise InputError(f"the report would overwrite {out / file}: name another folder")
+    for chapter in planned:
+        if chapter.name not in earlier:
+            require_room(out, chapter.name, chapter.notebook.name, earlier)
 
     records: Records = {}
     with tempfile.TemporaryDirectory(prefix="loclearn-") as temporary:

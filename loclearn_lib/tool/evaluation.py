@@ -38,7 +38,8 @@ def evaluate(
     true = by_photo(of_class(everything, label, Path(truth)))
     if not true:
         raise InputError(f"{truth}: there are no boxes in it")
-    rows = read_labels(Path(boxes))
+    own_table = Path(boxes, "boxes.csv")  # in a folder that `localize` wrote; VOC XML has no ranks
+    rows = read_labels(own_table if own_table.is_file() else Path(boxes))
     if len({row.label for row in rows}) > 1:
         rows = of_class(rows, label or next(iter(true.values()))[0].label or None, Path(boxes))
     predicted = {name: _first(own, boxes) for name, own in by_photo(rows).items()}

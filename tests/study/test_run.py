@@ -36,7 +36,9 @@ def test_a_rerun_replaces_its_own_files_and_links_the_pages(project, tmp_path):
     assert "&lt;b&gt; True" in two and "<msup>" in two and "$" not in two
     assert "<pre>a warning" not in one and "loclearn-" not in one and "<script" not in one
 
+    (project.report / "two.html").unlink()
     assert project.run("study", "one", "-p", "name", "new")[0] == 0
+    assert "Not in this report: two" in (project.report / "index.html").read_text()
     assert {path.name for path in project.report.glob("tables/*")} == {"claims.csv", "mine", "new"}
     run = json.loads((project.report / "run.json").read_text())
     assert run["format"] == 1 and run["chapters"]["two"]["parameters"] == {"flag": False}

@@ -26,6 +26,10 @@ def score(tmp_path):
     return run
 
 
+def test_an_output_folder_stands_for_its_table(score, tmp_path):
+    assert score(TRUTH) == evaluate(tmp_path, tmp_path / "truth.csv") == EXPECTED
+
+
 @pytest.mark.parametrize(
     "truth",
     [
