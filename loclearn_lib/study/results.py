@@ -7,7 +7,8 @@ import pandas as pd
 from loclearn_lib.study.claims import CLAIM_COLUMNS
 from loclearn_lib.study.records import Records, read_records
 
-_HARMLESS = {"jobs", "photos"}
+# These change no result, or none that is compared between chapters.
+_HARMLESS = {"jobs", "photos", "bound_quantile"}
 
 
 class Results:

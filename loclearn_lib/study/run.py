@@ -70,7 +70,8 @@ def _folder_name(profile: str | None) -> str:
 def _describe_data(chapter: Planned) -> dict[str, str] | None:
     if "data" not in chapter.parameters:
         return None
-    data = data_of(chapter.parameters)
+    # Only some chapters choose how many negatives to take, and all must name the same photos alike.
+    data = data_of({k: v for k, v in chapter.parameters.items() if k != "negative_photos"})
     return {"name": data.name, "fingerprint": data.digest()}
 
 

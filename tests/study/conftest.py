@@ -6,7 +6,14 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-COMMAND = [sys.executable, "-c", "import sys; from loclearn_lib.cli import main; sys.exit(main())"]
+# A test run in the background would hand down an ignored Ctrl-C, which a terminal does not.
+SCRIPT = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from loclearn_lib.cli import main
+sys.exit(main())
+"""
+COMMAND = [sys.executable, "-c", SCRIPT]
 
 
 class Project:

@@ -1,6 +1,9 @@
 import shutil
 
+import pytest
+
 from loclearn_lib.study import mismatches
+from loclearn_lib.study.plan import plan
 from loclearn_lib.study.sources import Sources
 
 CLAIM = """
@@ -21,6 +24,13 @@ def test_chapters_that_ran_differently_are_named():
     assert not mismatches(alike | {"ess": record("other", seed=1, train_split="train")})
     photos, seeds = mismatches(alike | {"c": record("xyz", seed=1)})
     assert "abc in a, b; xyz in c" in photos and "seed: 0 in a, b; 1 in c" in seeds
+
+
+@pytest.mark.parametrize("profile", [None, "voc07", "voc07-quick"])
+def test_a_shipped_profile_runs_its_chapters_alike(profile):
+    data = {"name": "VOC", "fingerprint": "abc"}
+    planned = plan(Sources.shipped(), [], profile, {})
+    assert not mismatches({c.name: {"data": data, "parameters": c.parameters} for c in planned})
 
 
 def test_the_overview_follows_a_rerun_and_names_what_is_missing(project):
