@@ -86,11 +86,7 @@ class Episodes:
         return self.views.take(members), self._truth(members, label)[:, 0]
 
     def _background(self, label: str, rng: np.random.Generator) -> Background:
-        """Of some other classes: a new class's own scenery is not in the background either.
-
-        The set's `surroundings` are left out. Networks that train with them never learn to pass
-        over scenery, and take a whole drawing for its object.
-        """
+        """Of some other classes: a new class's own scenery is not in the background either."""
         others = [own for name, own in self.backgrounds.items() if name != label]
         picks = rng.permutation(len(others))[: rng.integers(1, len(others) + 1)]
         return Background.evenly([others[k] for k in picks])

@@ -21,7 +21,6 @@ from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
 from loclearn_lib.deep.networks import Networks
 from loclearn_lib.deep.patches import GRID
 from loclearn_lib.deep.proposals import Survey, propose
-from loclearn_lib.deep.surroundings import SAY, surroundings
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import Instances, find_instances, pinned_say
 from loclearn_lib.localization.loop import Loop
@@ -38,6 +37,9 @@ class Described(NamedTuple):
 
     photos: Sequence[Photo]
     encoded: Encoded
+
+    def take(self, members: Sequence[int]) -> "Described":
+        return Described([self.photos[n] for n in members], self.encoded.take(list(members)))
 
 
 class Round(NamedTuple):
@@ -111,10 +113,12 @@ class DinoLocLearn:
         against = (
             Background.of(encode_photos(self.backbone, negatives).tokens) if negatives else None
         )
-        encoded = encode_photos(self.backbone, photos)
-        background = surroundings(encoded)
-        if not self.caveat:  # the fitted backgrounds say nothing about another backbone's tokens
-            background = Background.evenly(self.backgrounds).mixed(background, SAY)
+        encoded, background = (
+            encode_photos(self.backbone, photos),
+            Background.evenly(self.backgrounds),
+        )
+        if self.caveat:  # all that is known of this backbone is what it does not attend to here
+            background = Background.of(encoded.tokens, 1 / (0.05 + encoded.attention[:, 0].float()))
         if against:
             share = len(negatives) / (len(negatives) + _NEGATIVES_FOR_HALF_THE_SAY)
             background = background.mixed(against, min(share, 0.5))

@@ -73,16 +73,16 @@ def fit_dino(
     )
     fitted.weights = _tuned(fitted, sets)
     known = dict(zip(photos, objects, strict=False))
-    return fitted.but(calibration=_calibration(fitted, sets, known, random_state))
+    return fitted.but(calibration=_calibration(fitted, sets, known, rng))
 
 
 def _calibration(
     model: DinoLocLearn,
     sets: Sequence[PhotoSet],
     known: Mapping[Photo, Objects],
-    seed: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    rng, found, truth = np.random.default_rng(seed), [], []
+    found, truth = [], []
     for photo_set in sets:
         lacking = [photo for photo, objects in known.items() if photo_set.label not in objects]
         picks = rng.permutation(len(lacking))[: round(_STRAYS * len(photo_set.photos))]

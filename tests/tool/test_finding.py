@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from loclearn_lib import localize
-from loclearn_lib.boxes import best_iou
+from loclearn_lib.boxes import area, best_iou
 from loclearn_lib.cli import main
 from loclearn_lib.localization.instances import Instances, calibrate, distinct
 from loclearn_lib.tool import methods
@@ -127,3 +127,15 @@ def test_real_photos_beat_the_central_box(features, voc):
     pairs = zip(boxes[CORNERS].to_numpy(), photo_set.truth, strict=False)
     # No central box can cover so small an object.
     assert sum(best_iou(*pair) > 0.5 for pair in pairs) >= {"classic": 1, "dino": 7}[features]
+
+
+def test_dino_boxes_the_whole_object_in_close_ups(voc):
+    pytest.importorskip("transformers")
+    close = [
+        entry
+        for entry in voc.known
+        if (area(entry.boxes("cat")) > 0.4 * np.prod(entry.photo.size)).any()
+    ][:16]
+    found = methods.load_method("dino").without("cat").predict([entry.photo for entry in close])
+    pairs = zip(found, close, strict=True)
+    assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14
