@@ -35,7 +35,8 @@ def plan(
             raise InputError(f"unknown chapter {name!r}: choose from {', '.join(notebooks)}")
     defaults = {name: _declared(notebooks[name]) for name in _runnable(notebooks, chapters)}
     known = {name for declared in defaults.values() for name in declared}
-    for name in overrides.keys() - known:
+    # One command line should serve every chapter, also one that reads no data.
+    for name in overrides.keys() - known - {"data", "photos"}:
         raise InputError(_unknown(name, known))
 
     planned = []

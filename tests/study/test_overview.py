@@ -33,6 +33,11 @@ def test_a_shipped_profile_runs_its_chapters_alike(profile):
     assert not mismatches({c.name: {"data": data, "parameters": c.parameters} for c in planned})
 
 
+def test_the_overview_takes_the_command_line_of_any_chapter():
+    (chapter,) = plan(Sources.shipped(), ["overview"], "voc07", {"data": "VOC", "photos": False})
+    assert chapter.name == "overview" and "data" not in chapter.parameters
+
+
 def test_the_overview_follows_a_rerun_and_names_what_is_missing(project):
     project.chapter("01_baseline", CLAIM, parameters="measured = 41")
     shutil.copy(Sources.shipped().notebooks()["overview"], project.root / "notebooks")
