@@ -7,7 +7,7 @@ study: .venv/.base  ## every chapter on the demo scenes
 	$(BIN)/loclearn study
 
 test: .venv/.test  ## set LOCLEARN_DATA to add the tests on real photos
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.test
 	$(BIN)/ruff check .
