@@ -37,7 +37,11 @@ def folder(demo, tmp_path):
 
 def test_a_folder_as_people_have_it(features, folder, demo, tmp_path, capsys):
     (folder / "sub").mkdir()
-    first = Image.open(demo.test_sets[0].photos[0].path)
+    # One object on a plain ground, so that both sizes of the photo have the same right box.
+    scene, first = demo.test_sets[0], Image.new("RGB", (320, 240), "gainsboro")
+    figure = Image.open(scene.photos[0].path).crop(tuple(scene.truth[0][0]))
+    first.paste(figure.resize((150, 100)), (140, 110))
+    first.save(folder / "000001.jpg")
     first.resize((6 * first.width, 6 * first.height)).save(folder / "sub/000001.JPG")
     Image.new("P", (1, 1)).save(folder / "dot.png")
     first.convert("L").resize((4000, 6)).save(folder / "long, <b>.tiff")
@@ -56,7 +60,8 @@ def test_a_folder_as_people_have_it(features, folder, demo, tmp_path, capsys):
     large, small = (
         boxes.loc[name, CORNERS].to_numpy(float) for name in ("sub/000001.JPG", "000001.jpg")
     )
-    assert best_iou(large / 6, small[None]) > 0.4
+    truth = np.array([[140, 110, 290, 210]])
+    assert best_iou(large / 6, truth) > 0.5 and best_iou(small, truth) > 0.5
     assert all(path.read_bytes() == content for path, content in before.items())
 
     assert (
