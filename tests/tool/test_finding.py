@@ -134,13 +134,13 @@ def test_real_photos_beat_the_central_box(features, voc):
     assert sum(best_iou(*pair) > 0.5 for pair in pairs) >= {"classic": 1, "dino": 7}[features]
 
 
-def test_dino_boxes_the_whole_object_in_close_ups(voc):
-    pytest.importorskip("transformers")
+@pytest.mark.parametrize("features", ["dino"], indirect=True)
+def test_dino_boxes_the_whole_object_in_close_ups(features, voc):
     close = [
         entry
         for entry in voc.known
         if (area(entry.boxes("cat")) > 0.4 * np.prod(entry.photo.size)).any()
     ][:16]
-    found = methods.load_method("dino").without("cat").predict([entry.photo for entry in close])
+    found = methods.load_method(features).without("cat").predict([entry.photo for entry in close])
     pairs = zip(found, close, strict=True)
     assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14
