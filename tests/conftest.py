@@ -9,9 +9,15 @@ from loclearn_lib import LocLearn
 from loclearn_lib.cues import all_cues
 from loclearn_lib.data import load_data
 from loclearn_lib.objectness import Objectness
+from loclearn_lib.tool import has_deep_extra
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("deep") and not has_deep_extra():
+        pytest.skip("the deep extra is not installed")
 
 
 @pytest.fixture(scope="session", autouse=True)

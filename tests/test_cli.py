@@ -116,3 +116,9 @@ def test_clearing_the_cache_spares_other_files(empty_cache, capsys):
     assert main(["cache"]) == main(["cache", "--clear"]) == 0
     assert capsys.readouterr().out == f"{empty_cache}: 3 MB\n{empty_cache}: 0 MB\n"
     assert [path.name for path in empty_cache.iterdir()] == ["mine.txt"]
+
+
+def test_a_chapter_that_is_left_out_does_not_precede_the_cause(refusal, monkeypatch):
+    monkeypatch.setattr("loclearn_lib.study.plan.has_deep_extra", lambda: False)
+    assert "no such data folder" in refusal("study", "--data", "nowhere")
+    assert "needs PyTorch" in refusal("study", "deep_cues")

@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,8 +56,6 @@ def _runnable(notebooks: Mapping[str, Path], chapters: Sequence[str]) -> Iterato
             yield name
         elif chapters:
             raise InputError(f"the chapter {name} needs PyTorch and transformers; {DEEP_HINT}")
-        else:
-            print(f"{name}: left out; to run it, {DEEP_HINT}", file=sys.stderr)
 
 
 def _from_file(path: Path, declared: dict[str, Any]) -> dict[str, Any]:

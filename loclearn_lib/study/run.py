@@ -20,6 +20,7 @@ from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.records import Records, environment
 from loclearn_lib.study.report import open_report, preview, publish, require_room
 from loclearn_lib.study.sources import Sources
+from loclearn_lib.tool.methods import DEEP_HINT
 
 # These name places on this machine, so they are not for the record.
 _PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")
@@ -47,6 +48,10 @@ def run_study(
     for chapter in planned:
         if chapter.name not in earlier:
             require_room(out, chapter.name, chapter.notebook.name, earlier)
+
+    if not chapters:
+        for name in sources.notebooks().keys() - inputs.keys():
+            print(f"{name}: left out; to run it, {DEEP_HINT}", file=sys.stderr)
 
     records: Records = {}
     with tempfile.TemporaryDirectory(prefix="loclearn-") as temporary:

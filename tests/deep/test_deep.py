@@ -3,6 +3,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+pytestmark = pytest.mark.deep
 
 from loclearn_lib import InputError, LocLearn, localize  # noqa: E402
 from loclearn_lib.boxes import area, iou  # noqa: E402

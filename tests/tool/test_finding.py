@@ -20,10 +20,8 @@ def no_signals(monkeypatch):
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
 
-@pytest.fixture(params=["classic", "dino"])
+@pytest.fixture(params=["classic", pytest.param("dino", marks=pytest.mark.deep)])
 def features(request):
-    if request.param == "dino" and not methods.has_deep_extra():
-        pytest.skip("the deep extra is not installed")
     return request.param
 
 
@@ -134,13 +132,13 @@ def test_real_photos_beat_the_central_box(features, voc):
     assert sum(best_iou(*pair) > 0.5 for pair in pairs) >= {"classic": 1, "dino": 7}[features]
 
 
-@pytest.mark.parametrize("features", ["dino"], indirect=True)
-def test_dino_boxes_the_whole_object_in_close_ups(features, voc):
+@pytest.mark.deep
+def test_dino_boxes_the_whole_object_in_close_ups(voc):
     close = [
         entry
         for entry in voc.known
         if (area(entry.boxes("cat")) > 0.4 * np.prod(entry.photo.size)).any()
     ][:16]
-    found = methods.load_method(features).without("cat").predict([entry.photo for entry in close])
+    found = methods.load_method("dino").without("cat").predict([entry.photo for entry in close])
     pairs = zip(found, close, strict=True)
     assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14
