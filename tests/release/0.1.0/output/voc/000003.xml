@@ -1,0 +1,20 @@
+<annotation>
+  <filename>000003.png</filename>
+  <size>
+    <width>96</width>
+    <height>72</height>
+    <depth>3</depth>
+  </size>
+  <object>
+    <name>fish</name>
+    <pose>Unspecified</pose>
+    <truncated>0</truncated>
+    <difficult>0</difficult>
+    <bndbox>
+      <xmin>42</xmin>
+      <ymin>38</ymin>
+      <xmax>83</xmax>
+      <ymax>55</ymax>
+    </bndbox>
+  </object>
+</annotation>

@@ -1,0 +1,5 @@
+train: images
+val: images
+nc: 1
+names:
+  0: fish
