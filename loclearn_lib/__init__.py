@@ -7,29 +7,38 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from loclearn_lib.data import Dataset, read_dataset
     from loclearn_lib.ess import max_subwindow
-    from loclearn_lib.inference import DistanceCRF, solve
-    from loclearn_lib.localization import LocLearn
-    from loclearn_lib.runtime.errors import InputError
+    from loclearn_lib.inference import DistanceCRF, Solution, solve
+    from loclearn_lib.localization import Localizer, LocLearn, Result, load
+    from loclearn_lib.runtime import InputError
+    from loclearn_lib.setups import setup
     from loclearn_lib.tool import localize
 
-__all__ = ["DistanceCRF", "InputError", "LocLearn", "localize", "max_subwindow", "solve"]
-
-_HOMES = {
-    "DistanceCRF": "inference",
-    "InputError": "runtime",
-    "LocLearn": "localization",
-    "localize": "tool",
-    "max_subwindow": "ess",
-    "solve": "inference",
-}
+__all__ = [
+    "Dataset",
+    "DistanceCRF",
+    "InputError",
+    "LocLearn",
+    "Localizer",
+    "Result",
+    "Solution",
+    "load",
+    "localize",
+    "max_subwindow",
+    "read_dataset",
+    "setup",
+    "solve",
+]
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that a solver or `--help` does not wait for scikit-learn.
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    # Imported on first use, the quickest first: a solver or `--help` need not wait for scikit-learn.
+    layers = ("runtime", "inference", "data", "localization", "ess", "tool", "setups")
+    for layer in layers if name in __all__ else ():
+        if name in (module := import_module(f"{__name__}.{layer}")).__all__:
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.runtime.stored import Part
 
 
-class Cue(ABC):
+class Cue(Part, ABC):
     """Turns windows into descriptors, which the CRF compares by squared distance."""
 
     @property

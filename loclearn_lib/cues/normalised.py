@@ -20,7 +20,7 @@ _RIDGE = 0.1  # of the kept components' mean variance, so that whitening does no
 
 @dataclass
 class Normalised(Cue):
-    """Another cue's descriptor, raised to `power` and scaled to unit length.
+    """Another cue's descriptor, raised to `power` with its sign kept, and scaled to unit length.
 
     With `components`, it is then projected on that many principal axes of the meta-training
     windows, which nearly keeps its distances. With `whiten` too, each axis is divided by its
@@ -52,13 +52,18 @@ class Normalised(Cue):
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         if not self.components:
-            return _unit(self.cue.describe(photo, windows) ** self.power)
+            return _unit(self._raised(self.cue.describe(photo, windows)))
         if self.projection_ is None:
             raise ValueError(f"fit the normalised {self.name!r} cue on meta-training windows first")
         columns, values = self.cue.describe_compactly(photo, windows)
-        projected = _unit(values**self.power) @ self.projection_["matrix"][columns]
+        projected = _unit(self._raised(values)) @ self.projection_["matrix"][columns]
         projected -= self.projection_["offset"]
         return _unit(projected) if self.whiten else projected
+
+    def _raised(self, values: np.ndarray) -> np.ndarray:
+        if values.min(initial=0) < 0:
+            return np.sign(values) * np.abs(values) ** self.power
+        return values**self.power
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -1,14 +1,17 @@
-"""Photos, VOC folders, and the sets of the study."""
+"""Photos, datasets in every format, and the sets of the study."""
 
-from loclearn_lib.data.labels import read_labels
+from loclearn_lib.data.dataset import Annotated, Dataset, Instance
+from loclearn_lib.data.formats.voc import read_voc
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData, load_data
+from loclearn_lib.data.reading import read_dataset
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
-from loclearn_lib.data.voc import Annotated, Instance, read_voc
+from loclearn_lib.runtime.lazy import released_names
 
 __all__ = [
     "Annotated",
+    "Dataset",
     "Instance",
     "Photo",
     "PhotoSet",
@@ -16,6 +19,8 @@ __all__ = [
     "StudyData",
     "load_data",
     "load_splits",
-    "read_labels",
+    "read_dataset",
     "read_voc",
 ]
+__all__ += ["read_labels"]  # in released.py
+__getattr__ = released_names(__name__, __all__)

@@ -35,6 +35,9 @@ class Photo:
     def __fingerprint__(self) -> str:
         return self._header()[0]
 
+    def __repr__(self) -> str:
+        return f"Photo({self.path.name!r})"
+
     @property
     def id(self) -> str:
         """The file's name without its suffix: in a VOC folder, the VOC id."""

@@ -7,19 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from loclearn_lib.boxes import area
+from loclearn_lib.data.dataset import Annotated, Dataset
 from loclearn_lib.data.demo.figures import META_FIGURES, TEST_FIGURES
-from loclearn_lib.data.demo.folder import demo_folder
+from loclearn_lib.data.demo.folder import demo_folder, is_demo_scene
 from loclearn_lib.data.download import download_voc07
+from loclearn_lib.data.formats.voc import read_voc
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sets import PhotoSet, derive_sets
-from loclearn_lib.data.voc import Annotated, read_voc
+from loclearn_lib.data.reading import read_folder_of_sets
+from loclearn_lib.data.sets import POSES, PhotoSet, derive_sets
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
 
 VOC_TEST_CLASSES = ("aeroplane", "bicycle", "boat", "bus", "horse", "motorbike")
 VOC_META_CLASSES = ("bird", "car", "cat", "cow", "dog", "sheep")
 _TEST_POSES = ("left", "right")
-META_POSES = ("left", "right", "frontal", "rear")
 _PASCAL07_6X2_ENTRIES = 478
 _SMALL = 0.2
 _MOST_IN_A_HARD_SET = 50
@@ -35,6 +36,10 @@ class StudyData:
     known: list[Annotated]  # every other photo of a meta-training class, with those classes' boxes
     labels: dict[Photo, set[str]]  # the classes that each photo shows
 
+    def __repr__(self) -> str:
+        tested, known = outline(self.test_sets), outline(self.meta_sets)
+        return f"StudyData({self.name}. Testing: {tested}. Meta-training: {known})"
+
     @property
     def hard_sets(self) -> list[PhotoSet]:
         """Meta-training sets in any pose, in which no object of the class takes a fifth of a photo."""
@@ -46,14 +51,14 @@ class StudyData:
                 if any(i.label == label and not i.difficult for i in entry.instances)
                 and area(entry.boxes(label)).max() < _SMALL * np.prod(entry.photo.size)
             ]
-            if own := small[:_MOST_IN_A_HARD_SET]:
-                photos, truth = zip(*((e.photo, e.boxes(label)) for e in own), strict=True)
+            if members := small[:_MOST_IN_A_HARD_SET]:
+                photos, truth = zip(*((e.photo, e.boxes(label)) for e in members), strict=True)
                 sets.append(PhotoSet(label, "small", photos, truth))
         return sets
 
     @property
     def is_demo(self) -> bool:
-        return self.name == "demo"
+        return all(is_demo_scene(s.photos[0]) for s in self.test_sets)
 
     @property
     def is_pascal07_6x2(self) -> bool:
@@ -72,12 +77,49 @@ class StudyData:
         )
 
 
-def locate(data: str | Path) -> tuple[str, Path, tuple[Sequence[str], Sequence[str]]]:
-    """The data's name, its folder, and its default test and meta-training classes."""
+def outline(sets: Sequence[PhotoSet]) -> str:
+    labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
+    classes = ", ".join(labels[:10]) + ", …" * (len(labels) > 10)
+    return f"{len(sets)} sets with {sum(len(s.photos) for s in sets):,} photos ({classes})"
+
+
+def find_data(data: str | Path) -> tuple[str, Path]:
+    """The data's name and its folder."""
     if data == "demo":
-        return "demo", demo_folder(), (tuple(TEST_FIGURES), tuple(META_FIGURES))
+        return "demo", demo_folder()
     folder = download_voc07() if data == "voc07" else Path(data).expanduser()
-    return folder.resolve().name, folder, (VOC_TEST_CLASSES, VOC_META_CLASSES)
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such data folder")
+    return folder.resolve().name, folder
+
+
+def is_voc(folder: Path) -> bool:
+    return (folder / "Annotations").is_dir() or (folder / "JPEGImages").is_dir()
+
+
+def read_data(folder: Path) -> Dataset:
+    """A folder in VOC layout, or a folder of sets."""
+    return Dataset(read_voc(folder), str(folder)) if is_voc(folder) else read_folder_of_sets(folder)
+
+
+def split_classes(
+    present: Sequence[str], tested: Sequence[str], known: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The test and the meta-training classes, where either is not named.
+
+    They are those of Pascal07 6x2 or of the demo if the data has them. Otherwise, of the classes
+    that are not named, meta-training takes the later half by name, and testing the rest.
+    """
+    tested, known = (list(dict.fromkeys(c.lower() for c in named)) for named in (tested, known))
+    for usual in ((VOC_TEST_CLASSES, VOC_META_CLASSES), (TEST_FIGURES, META_FIGURES)):
+        tested, known = (
+            named or [c for c in default if set(default) <= set(present)]
+            for named, default in zip((tested, known), usual, strict=True)
+        )
+    rest = [label for label in present if label not in tested + known]
+    if not (tested or known):
+        known = rest[-max(2, len(rest) // 2) :]
+    return tested or [label for label in rest if label not in known], known or rest
 
 
 def load_data(
@@ -89,18 +131,21 @@ def load_data(
     meta_photos: int | None = 50,
     negative_photos: int = 100,
 ) -> StudyData:
-    """Derive the sets from `"demo"`, `"voc07"` (downloaded once) or a folder in VOC layout.
+    """Derive the sets from `"demo"`, `"voc07"` (downloaded once) a VOC folder or a folder of sets.
 
-    The classes default to the demo's own, or to those of Pascal07 6x2. The three counts limit the
+    The classes default as `split_classes` says. The three counts limit the
     photos of each set. Negatives are never test photos.
     """
-    name, folder, defaults = locate(data)
-    tested = list(dict.fromkeys(label.lower() for label in test_classes or defaults[0]))
-    known = list(dict.fromkeys(label.lower() for label in meta_classes or defaults[1]))
+    name, folder = find_data(data)
+    annotated = read_data(folder)
+    tested, known = split_classes(annotated.classes, test_classes, meta_classes)
     if shared := set(tested) & set(known):
         raise InputError(f"{min(shared)!r} cannot be both a test and a meta-training class")
-
-    annotated = read_voc(folder)
+    if not (tested and known):
+        raise InputError(
+            f"{folder}: it has only {', '.join(annotated.classes) or 'empty labels'}, and the study"
+            " needs a class to test on and two others to meta-train on"
+        )
     held_out = {photo for s in derive_sets(annotated, tested, _TEST_POSES) for photo in s.photos}
     others = [entry for entry in annotated if entry.photo not in held_out]
     shuffled = [others[i] for i in np.random.default_rng(0).permutation(len(others))]
@@ -115,15 +160,17 @@ def load_data(
         )
         for photos, labels, poses, most in (
             (annotated, tested, _TEST_POSES, test_photos),
-            (others, known, META_POSES, meta_photos),
+            (others, known, POSES, meta_photos),
         )
     )
-    for labels, sets, poses in ((tested, test_sets, _TEST_POSES), (known, meta_sets, META_POSES)):
+    for labels, sets, poses in ((tested, test_sets, _TEST_POSES), (known, meta_sets, POSES)):
         if missing := set(labels) - {photo_set.label for photo_set in sets}:
             raise InputError(
-                f"{folder}: no whole {min(missing)!r} in the pose {' or '.join(poses)};"
-                " name your classes with test_classes and meta_classes"
+                f"{folder}: no whole {min(missing)!r} in the pose {' or '.join(poses)}. Name others"
+                f" of {', '.join(annotated.classes)} with test_classes and meta_classes; or remove"
+                " that class's poses, to have one set of all its photos"
             )
+
     with_known_boxes = [
         Annotated(entry.photo, instances)
         for entry in others

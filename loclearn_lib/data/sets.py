@@ -5,8 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.voc import Annotated
+from loclearn_lib.runtime.errors import InputError
+
+POSES = ("left", "right", "frontal", "rear")
+ANY = "any"  # the viewpoint of a class whose labels have no poses
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,17 @@ class PhotoSet:
     truth: tuple[np.ndarray, ...]
     negatives: tuple[Photo, ...] = ()
 
+    def __repr__(self) -> str:
+        return (
+            f"PhotoSet({self.name}: {len(self.photos):,} photos, {len(self.negatives):,} negatives)"
+        )
+
     @property
     def name(self) -> str:
         return f"{self.label} {self.viewpoint}"
+
+
+Sets = Dataset | Sequence[PhotoSet]
 
 
 def members(annotated: Sequence[Annotated], label: str, pose: str) -> list[Annotated]:
@@ -33,7 +45,9 @@ def members(annotated: Sequence[Annotated], label: str, pose: str) -> list[Annot
         entry
         for entry in annotated
         if any(
-            (i.label, i.pose) == (label, pose) and not (i.difficult or i.truncated)
+            i.label == label
+            and pose in (i.pose, ANY)
+            and not (i.difficult or i.truncated or i.crowd)
             for i in entry.instances
         )
     ]
@@ -42,7 +56,7 @@ def members(annotated: Sequence[Annotated], label: str, pose: str) -> list[Annot
 def derive_sets(
     annotated: Sequence[Annotated],
     labels: Collection[str],
-    poses: Collection[str],
+    poses: Collection[str] = POSES,
     *,
     most_photos: int | None = None,
     negatives: Sequence[Annotated] = (),
@@ -55,7 +69,8 @@ def derive_sets(
     sets = []
     for label in labels:
         without = [entry.photo for entry in negatives if not len(entry.boxes(label))]
-        for pose in poses:
+        posed = any(i.label == label and i.pose in POSES for e in annotated for i in e.instances)
+        for pose in poses if posed else [ANY]:
             if chosen := members(annotated, label, pose)[:most_photos]:
                 photos = tuple(entry.photo for entry in chosen)
                 truth = tuple(entry.boxes(label) for entry in chosen)
@@ -70,3 +85,13 @@ def known_boxes(sets: Sequence[PhotoSet]) -> dict[Photo, np.ndarray]:
         for photo, truth in zip(photo_set.photos, photo_set.truth, strict=True):
             boxes.setdefault(photo, []).append(truth)
     return {photo: np.unique(np.concatenate(found), axis=0) for photo, found in boxes.items()}
+
+
+def as_sets(sets: Sets) -> list[PhotoSet]:
+    """What `fit` takes. A dataset gives a set for each class and pose, with the rest as negatives."""
+    if isinstance(sets, Dataset):
+        named = sets if sets.classes else sets.with_class(UNNAMED)
+        sets = derive_sets(named, named.classes, negatives=named, most_negatives=100)
+    if not sets or not all(isinstance(photo_set, PhotoSet) for photo_set in sets):
+        raise InputError("fitting needs a Dataset, or at least one PhotoSet, of photos with boxes")
+    return list(sets)

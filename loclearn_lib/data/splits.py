@@ -6,17 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from loclearn_lib.data.protocol import META_POSES, locate
+from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.data.demo.figures import TEST_FIGURES
+from loclearn_lib.data.demo.folder import is_demo_scene
+from loclearn_lib.data.formats.voc import read_voc
+from loclearn_lib.data.protocol import find_data, is_voc, read_data, split_classes
 from loclearn_lib.data.sets import PhotoSet, derive_sets
-from loclearn_lib.data.voc import Annotated, read_voc
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
+from loclearn_lib.runtime.summary import summarised
 
 VOC2006_CLASSES = (
     "bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep",
 )  # fmt: skip
 
 
+@summarised
 @dataclass(frozen=True)
 class Splits:
     """Annotated photos to train and to test on, and the `classes` to detect.
@@ -34,7 +39,7 @@ class Splits:
 
     @property
     def is_demo(self) -> bool:
-        return self.name == "demo"
+        return is_demo_scene(self.test[0].photo)
 
     def digest(self) -> str:
         """A fingerprint of the photos' bytes and the boxes, whatever code reads them."""
@@ -62,14 +67,17 @@ def load_splits(
 ) -> Splits:
     """Read two lists of `ImageSets/Main`, each cut to a sample of `split_photos`.
 
-    The classes default to the demo's, or to those of VOC2006. `test_classes` are the weak ones.
+    The classes default to VOC2006's or the demo's, or else to all. `test_classes` are the weak ones.
     """
-    name, folder, (tested, known) = locate(data)
-    train, test = (_sample(read_voc(folder, s), split_photos) for s in (train_split, test_split))
+    name, folder = find_data(data)
+    train, test = (_sample(_split(folder, s), split_photos) for s in (train_split, test_split))
     if shared := {entry.photo for entry in train} & {entry.photo for entry in test}:
         photo = min(photo.id for photo in shared)
         raise InputError(f"{folder}: {photo} is in both {train_split!r} and {test_split!r}")
-    default = tested if data == "demo" else VOC2006_CLASSES
+    present = Dataset(train + test).classes
+    tested, known = split_classes(present, test_classes, meta_classes)
+    usual = [kept for kept in (VOC2006_CLASSES, TEST_FIGURES) if set(kept) <= set(present)]
+    default = usual[0] if usual else [c for c in present if _shown(train, c) and _shown(test, c)]
     classes = list(dict.fromkeys(label.lower() for label in detected_classes or default))
     for label in [*classes, *test_classes]:
         for split, entries in ((train_split, train), (test_split, test)):
@@ -79,17 +87,24 @@ def load_splits(
                 )
         if all(len(entry.boxes(label)) for entry in train):
             raise InputError(f"{folder}: {train_split!r} needs photos without a {label!r}")
-    weak = [
-        label for label in test_classes or tested if _shown(train, label) and _shown(test, label)
-    ]
+    weak = [label for label in tested if _shown(train, label) and _shown(test, label)]
     others = [entry for entry in train if not any(i.label in weak for i in entry.instances)]
-    meta_sets = derive_sets(others, meta_classes or known, META_POSES, most_photos=meta_photos)
+    meta_sets = derive_sets(others, known, most_photos=meta_photos)
     return Splits(name, train, test, classes, weak, meta_sets)
+
+
+def _split(folder: Path, name: str) -> Sequence[Annotated]:
+    """Where the data has no lists, its photos go to "train" and to "val" in turn."""
+    if is_voc(folder) and (folder / "ImageSets" / "Main").is_dir():
+        return read_voc(folder, name)
+    if name not in ("train", "val"):
+        raise InputError(f"{folder}: with no lists in ImageSets/Main, there is no split {name!r}")
+    return read_data(folder)[name == "val" :: 2]
 
 
 def _shown(entries: list[Annotated], label: str) -> bool:
     return any(i.label == label and not i.difficult for entry in entries for i in entry.instances)
 
 
-def _sample(entries: list[Annotated], most: int | None) -> list[Annotated]:
+def _sample(entries: Sequence[Annotated], most: int | None) -> list[Annotated]:
     return [entries[k] for k in sorted(np.random.default_rng(0).permutation(len(entries))[:most])]

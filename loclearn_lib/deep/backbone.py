@@ -13,35 +13,48 @@ from torch import Tensor
 
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.neighbours import Neighbours
-from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.patches import grid_of
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
+from loclearn_lib.runtime.stored import Part
+from loclearn_lib.runtime.summary import summarised
 
 DEFAULT_MODEL = "facebook/dinov2-with-registers-small"
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet, as DINOv2 was trained
 
 
+@summarised
 class Encoded(NamedTuple):
-    """N photos, each stretched to a square of P = `GRID`² patches, in half precision."""
+    """N photos, each stretched to a square of P = `grid`² patches, in half precision."""
 
     tokens: Tensor  # (N, P, D)
     attention: Tensor  # (N, 2, P), of the class token: the heads' mean and maximum; 1 is even
     neighbours: Tensor  # with the next, as `Neighbours` holds them
     closeness: Tensor
 
+    @property
+    def grid(self) -> int:
+        return grid_of(self.tokens.shape[1])
+
     def take(self, photos: Any) -> "Encoded":
         return Encoded(*(part[photos] for part in self))
 
 
 @dataclass(frozen=True)
-class Backbone:
+class Backbone(Part):
     """A DINOv2 model by its name on Hugging Face or its folder. The cache knows it by its weights."""
 
     name: str = DEFAULT_MODEL
+    grid: int = 28  # patches along each side of a photo
 
-    def __fingerprint__(self) -> str:
+    def __fingerprint__(self) -> tuple[str, int]:
+        return self.digest, self.grid
+
+    @property
+    def digest(self) -> str:
+        """Of the model's weights."""
         return _load(self.name)[1]
 
     def check(self) -> Self:
@@ -52,7 +65,7 @@ class Backbone:
     @property
     def side(self) -> int:
         """Of the square that the model sees, in pixels."""
-        return GRID * _load(self.name)[0].config.patch_size
+        return self.grid * _load(self.name)[0].config.patch_size
 
     def square(self, photo: Photo) -> np.ndarray:
         """The photo as the model sees it."""
@@ -78,10 +91,13 @@ class Backbone:
         last, heads = model.encoder.layer[-1], model.config.num_attention_heads
         query, key = [m for m in last.attention.modules() if isinstance(m, torch.nn.Linear)][:2]
         normed = last.norm1(last_input)
-        queries, keys = query(normed[:, 0]).unflatten(-1, (heads, -1)), key(normed[:, -(GRID**2) :])
+        queries, keys = (
+            query(normed[:, 0]).unflatten(-1, (heads, -1)),
+            key(normed[:, -(self.grid**2) :]),
+        )
         logits = torch.einsum("nhd,nphd->nhp", queries, keys.unflatten(-1, (heads, -1)))
-        attention = (logits / queries.shape[-1] ** 0.5).softmax(dim=-1) * GRID**2
-        tokens = output[:, -(GRID**2) :]
+        attention = (logits / queries.shape[-1] ** 0.5).softmax(dim=-1) * self.grid**2
+        tokens = output[:, -(self.grid**2) :]
         return Encoded(
             tokens.half(),
             torch.stack([attention.mean(dim=1), attention.amax(dim=1)], dim=1).half(),

@@ -12,11 +12,12 @@ from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import Backbone
 from loclearn_lib.deep.evidence import box_belief
+from loclearn_lib.deep.patches import grid_of
 
 
 def pooled(tokens: Tensor, boxes: Tensor) -> Tensor:
     """(N, W, D) of unit length: (N, P, D) tokens averaged in (N, W, 4) boxes, the centre first."""
-    return normalize(box_belief(boxes) @ tokens.float(), dim=-1)
+    return normalize(box_belief(boxes, grid_of(tokens.shape[1])) @ tokens.float(), dim=-1)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The baseline on the same tokens: deep descriptor transforming (Wei et al., 2017)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -11,7 +12,18 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import Backbone
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
-from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.patches import square
+from loclearn_lib.localization.localizer import Localizer, Located, Pins
+
+
+@dataclass
+class DDT(Localizer):
+    """`ddt` as a localizer."""
+
+    backbone: Backbone = field(default_factory=Backbone)
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return Located.unscored(ddt(self.backbone, photos))
 
 
 def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:
@@ -22,7 +34,7 @@ def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:
     tokens = encode_photos(backbone, photos).tokens
     mean, covariance = Background.of(tokens)
     axis = torch.linalg.eigh(covariance).eigenvectors[:, -1]
-    maps = torch.stack([(x.float() - mean) @ axis for x in tokens]).unflatten(1, (GRID, GRID))
+    maps = square(torch.stack([(x.float() - mean) @ axis for x in tokens]))
     signed = (maps * maps[:, 1:-1, 1:-1].sum().sign()).cpu().numpy()
     return np.array([largest_component(m > 0, p.size) for m, p in zip(signed, photos, strict=True)])
 

@@ -15,7 +15,7 @@ from loclearn_lib.boxes import area
 from loclearn_lib.deep.backbone import Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
-from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.patches import grid_of
 from loclearn_lib.deep.variations import Objects, graft
 
 _MOST_OBJECTS = 12
@@ -95,17 +95,18 @@ class Episodes:
 def _episode(encoded: Encoded, truth: np.ndarray, rng: np.random.Generator) -> Episode:
     belief, kind = attention_belief(encoded.attention), rng.random()
     if kind < 0.1:  # a few boxes are pinned
-        belief = box_belief(belief.new_tensor(truth[:, 0]))
+        belief = box_belief(belief.new_tensor(truth[:, 0]), encoded.grid)
         belief[rng.integers(1, 6) :] = 0
     elif kind < 0.55:  # an earlier round chose boxes, of which some are wrong
-        belief = box_belief(belief.new_tensor(_guesses(truth[:, 0], belief, rng)))
+        belief = box_belief(belief.new_tensor(_guesses(truth[:, 0], belief, rng)), encoded.grid)
     maps = evidence(encoded.tokens, belief, Background.of(encoded.tokens))
     return Episode(encoded, maps, kind < 0.55, belief.new_tensor(truth))
 
 
 def _guesses(truth: np.ndarray, attention: Tensor, rng: np.random.Generator) -> np.ndarray:
     """True boxes, shaken; and in place of some, a box around whatever draws the most attention."""
-    peaks = np.column_stack(np.divmod(attention.argmax(dim=1).cpu().numpy(), GRID))[:, ::-1] / GRID
+    grid = grid_of(attention.shape[1])
+    peaks = np.column_stack(np.divmod(attention.argmax(dim=1).cpu().numpy(), grid))[:, ::-1] / grid
     half = rng.uniform(0.05, 0.35, peaks.shape)
     wrong = (rng.random(len(truth)) < rng.uniform(0, 0.5)) | (area(truth) == 0)
     boxes = np.where(wrong[:, None], np.hstack([peaks - half, peaks + half]), truth)

@@ -1,7 +1,7 @@
 """Maps of where the set's common object is, from a belief about where it is.
 
 A belief is (N, P) weights: at first the backbone's attention, later the chosen boxes. Each map is
-a linear discriminant on whitened tokens. A photo has little say in its own discriminants, or a
+a linear discriminant on whitened tokens. A photo has little weight in its own discriminants, or a
 wrong box would confirm itself.
 """
 
@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from loclearn_lib.deep.background import CHUNK, Background
-from loclearn_lib.deep.patches import GRID, centres
+from loclearn_lib.deep.patches import centres
 
 MAPS = 5
-_OWN_SAY = 0.1
-_CORES = (GRID**2 // 10, GRID**2 // 64)  # patches of each photo that a refined map rests on
+_SELF_WEIGHT = 0.1
+_CORES = (10, 64)  # a refined map rests on one in so many of each photo's patches
 _REFINEMENTS = 3
 
 
@@ -26,12 +26,12 @@ def evidence(tokens: Tensor, belief: Tensor, spread: Background) -> Tensor:
     the patches that are most like the believed ones in every photo. Each comes as it is, over the
     set's usual peak and over the photo's.
     """
-    say = belief.amax(dim=1, keepdim=True)
-    shares = normalize(belief, p=1, dim=1) * say
-    even = torch.full_like(shares, 1 / GRID**2)
+    weight = belief.amax(dim=1, keepdim=True)
+    shares = normalize(belief, p=1, dim=1) * weight
+    even = torch.full_like(shares, 1 / tokens.shape[1])
     inside, whole = pool(tokens, torch.stack([shares, even], dim=1)).unbind(1)
     ridge = torch.eye(tokens.shape[-1], device=tokens.device) / tokens.shape[-1]
-    contrast = torch.linalg.solve(spread.covariance + ridge, (inside - say * whole).T).T
+    contrast = torch.linalg.solve(spread.covariance + ridge, (inside - weight * whole).T).T
     directions = of_the_others(torch.stack([inside, contrast, whole], dim=1))
     maps = _project(tokens, directions)
     maps[:, 1] -= (directions[:, 1] @ spread.mean)[:, None]
@@ -39,7 +39,7 @@ def evidence(tokens: Tensor, belief: Tensor, spread: Background) -> Tensor:
     refined = maps[:, :1].expand(-1, len(_CORES), -1)
     for _ in range(_REFINEMENTS):
         cores = torch.zeros_like(refined)
-        for k, size in enumerate(_CORES):
+        for k, size in enumerate(max(1, tokens.shape[1] // n) for n in _CORES):
             cores[:, k].scatter_(1, refined[:, k].topk(size).indices, 1 / size)
         refined = _project(tokens, of_the_others(pool(tokens, cores)))
     maps = torch.cat([maps, refined], dim=1)
@@ -52,16 +52,16 @@ def attention_belief(attention: Tensor) -> Tensor:
     return normalize(attention[:, 0].float(), p=torch.inf, dim=1)
 
 
-def box_belief(boxes: Tensor) -> Tensor:
+def box_belief(boxes: Tensor, grid: int) -> Tensor:
     """(..., P) for (..., 4) relative boxes: 1 at a box's centre, falling off towards its corners."""
     middle, half = (boxes[..., 2:] + boxes[..., :2]) / 2, (boxes[..., 2:] - boxes[..., :2]) / 2
-    away = (centres(boxes.device) - middle[..., None, :]) / (half[..., None, :] + 0.5 / GRID)
+    away = (centres(grid, boxes.device) - middle[..., None, :]) / (half[..., None, :] + 0.5 / grid)
     return (1 - away**2).clamp(min=0).prod(dim=-1)
 
 
 def of_the_others(parts: Tensor) -> Tensor:
     """For each photo, the direction of the sum of (N, ..., D) parts, in which its own counts little."""
-    return normalize(parts.sum(dim=0) - (1 - _OWN_SAY) * parts, dim=-1)
+    return normalize(parts.sum(dim=0) - (1 - _SELF_WEIGHT) * parts, dim=-1)
 
 
 def pool(tokens: Tensor, weights: Tensor) -> Tensor:

@@ -1,37 +1,44 @@
 """LocLearn on DINOv2 tokens: evidence, candidates, the CRF, and again from the chosen boxes."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from scipy.special import expit
 from torch import Tensor
 
 from loclearn_lib.boxes import to_pixels, to_relative
 from loclearn_lib.cues.shape import Shape
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.deep.backbone import DEVICE, Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.cue import pooled
+from loclearn_lib.deep.ddt import largest_component
 from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
 from loclearn_lib.deep.networks import Networks
-from loclearn_lib.deep.patches import GRID
-from loclearn_lib.deep.proposals import Survey, propose
-from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.instances import Instances, find_instances, pinned_say
-from loclearn_lib.localization.loop import Loop
-from loclearn_lib.localization.stored_weights import weights_from, weights_to_arrays
+from loclearn_lib.deep.patches import square
+from loclearn_lib.deep.proposals import CANDIDATES, Survey, propose
+from loclearn_lib.inference.solvers import Solver
+from loclearn_lib.localization.candidates import Candidates, chosen
+from loclearn_lib.localization.instances import UNCALIBRATED
+from loclearn_lib.localization.localizer import Localizer, Located, Pins
+from loclearn_lib.localization.loop import Localization, Loop, pin_weights
 from loclearn_lib.localization.weights import Weights
-from loclearn_lib.runtime.stored import load_model, part, prefixed, save_model
+from loclearn_lib.runtime.summary import summarised
 
-_KIND = "set of dino parameters"
-_NEGATIVES_FOR_HALF_THE_SAY = 20
+if TYPE_CHECKING:
+    from loclearn_lib import released
+
+_NEGATIVES_FOR_HALF_THE_WEIGHT = 20
 
 
+@summarised
 class Described(NamedTuple):
     """A set's photos with their whitened tokens."""
 
@@ -42,17 +49,18 @@ class Described(NamedTuple):
         return Described([self.photos[n] for n in members], self.encoded.take(list(members)))
 
 
+@summarised
 class Round(NamedTuple):
-    """Each patch's chance of being foreground, the candidates, and what the CRF chose."""
+    """Each patch's probability of being foreground, the candidates, and what the CRF chose."""
 
-    maps: np.ndarray  # (N, GRID, GRID)
+    maps: np.ndarray  # (N, grid, grid)
     candidates: Candidates
-    found: list[Instances]
+    trace: Localization
 
 
 @dataclass(kw_only=True)
-class DinoLocLearn:
-    """Made by `fit_dino` or `load`.
+class DinoLocLearn(Localizer):
+    """LocLearn on DINOv2 tokens. `fit_dino` trains its networks, and `setup("dino")` has them.
 
     Parameters
     ----------
@@ -62,7 +70,8 @@ class DinoLocLearn:
     weights, solver : of the CRF over each photo's candidates.
     rounds : how often the evidence is learned anew from the chosen boxes. A second round
         gained nothing on the meta-training sets.
-    calibration : for `Instances.chances`.
+    calibration : turns a box's features into its score.
+    n_windows : the candidates of a photo, 16 at most.
     """
 
     backbone: Backbone
@@ -71,12 +80,16 @@ class DinoLocLearn:
     networks: Sequence[Networks] = field(repr=False)
     unseen: Sequence[Sequence[str]]
     weights: Weights = field(default_factory=Weights)
-    solver: str = "centroid"
+    solver: Solver = "centroid"
     rounds: int = 1
-    calibration: np.ndarray = field(default_factory=lambda: np.array([0.0, 1, 0, 0]))
+    calibration: np.ndarray = field(default_factory=UNCALIBRATED.copy)
+    n_windows: int = CANDIDATES
 
-    def but(self, **changes: Any) -> Self:
-        return replace(self, **changes)
+    def fit(self, sets: Sets) -> Self:
+        """Fit the CRF's weights and the calibration. The networks stay, as the backbone does."""
+        from loclearn_lib.deep.meta_training import tune  # which makes these models
+
+        return tune(self, as_sets(sets), np.random.default_rng(0))
 
     def without(self, label: str) -> Self:
         """As it would be for a new class: with only the fits that did not train to find it."""
@@ -89,24 +102,12 @@ class DinoLocLearn:
     @property
     def caveat(self) -> str:
         """What a user should know if the parameters were fitted for another backbone."""
-        if self.fitted_for == self.backbone.__fingerprint__():
+        if self.fitted_for == self.backbone.digest:
             return ""
         return (
             "The parameters were fitted for another model, so boxes are worse and scores are not"
             " calibrated: `loclearn fit` makes them for this one."
         )
-
-    def predict(
-        self,
-        photos: Sequence[Photo],
-        negatives: Sequence[Photo] = (),
-        pins: Mapping[int, np.ndarray] | None = None,
-        most: int = 1,
-    ) -> list[Instances]:
-        """Up to `most` boxes in each photo. `pins` holds the box of some photos, by their place."""
-        for stage in self.run(self.describe(photos, negatives), pins, most):
-            found = stage.found
-        return found
 
     def describe(self, photos: Sequence[Photo], negatives: Sequence[Photo] = ()) -> Described:
         """Encode the photos, and whiten their tokens against the background and the negatives."""
@@ -120,70 +121,78 @@ class DinoLocLearn:
         if self.caveat:  # all that is known of this backbone is what it does not attend to here
             background = Background.of(encoded.tokens, 1 / (0.05 + encoded.attention[:, 0].float()))
         if against:
-            share = len(negatives) / (len(negatives) + _NEGATIVES_FOR_HALF_THE_SAY)
+            share = len(negatives) / (len(negatives) + _NEGATIVES_FOR_HALF_THE_WEIGHT)
             background = background.mixed(against, min(share, 0.5))
         background.whiten(encoded.tokens)
         return Described(photos, encoded)
 
-    def run(
-        self, described: Described, pins: Mapping[int, np.ndarray] | None = None, most: int = 1
-    ) -> Iterator[Round]:
+    def stages(self, described: Described, pins: Pins | None = None) -> Iterator[Round]:
         """The first localization, and one more for each round of learning."""
         (photos, encoded), pins = described, pins or {}
         pinned = np.isin(np.arange(len(photos)), list(pins))
         spread, loop = Background.of(encoded.tokens), Loop(self.weights, solver=self.solver)
         belief = attention_belief(encoded.attention)
         if pins:
-            belief = _belief(photos, [pins.get(n, np.zeros(4)) for n in range(len(photos))], pinned)
+            belief = _belief(
+                described, [pins.get(n, np.zeros(4)) for n in range(len(photos))], pinned
+            )
         for number in range(self.rounds + 1):
             maps = evidence(encoded.tokens, belief, spread)
             survey = Survey.of(self.networks, encoded, maps, bool(number or pins))
-            candidates = self._candidates(photos, survey, pins)
-            found = find_instances(loop, candidates, {}, pinned, most)
-            chance = survey.maps[:, 0].unflatten(1, (GRID, GRID))
-            yield Round(chance.cpu().numpy(), candidates, found)
-            trust = np.where(pinned, 1, expit([one.signs[0, 0] for one in found]))
-            belief = _belief(photos, [one.boxes[0] for one in found], trust * pinned_say(pinned))
+            candidates = self._candidates(photos, survey, pins).part(slice(self.n_windows))
+            trace = loop.run(candidates, {}, pinned, with_costs=True)
+            yield Round(square(survey.maps[:, 0]).cpu().numpy(), candidates, trace)
+            scores = chosen(candidates.objectness, trace.labels[-1]).clip(1e-3, 1 - 1e-3)
+            belief = _belief(
+                described, trace.boxes, np.where(pinned, 1, scores) * pin_weights(pinned)
+            )
 
-    def save(self, path: Path) -> None:
-        arrays = weights_to_arrays(self.weights) | {"rounds": self.rounds}
-        arrays |= {"model": self.backbone.name, "fitted_for": self.fitted_for}
-        arrays |= {"unseen": ["\n".join(labels) for labels in self.unseen]}
-        means, covariances = (
-            torch.stack(x).cpu().numpy() for x in zip(*self.backgrounds, strict=True)
-        )
-        arrays |= {
-            "means": means,
-            "covariances": np.triu(covariances),
-            "calibration": self.calibration,
-        }
-        for k, network in enumerate(self.networks):
-            state = network.state_dict()
-            arrays |= prefixed(f"network{k}", {name: x.cpu().numpy() for name, x in state.items()})
-        save_model(path, _KIND, arrays)
+    def predict(
+        self,
+        photos: Sequence[Photo],
+        negatives: Sequence[Photo] = (),
+        pins: Pins | None = None,
+        most: int = 1,
+    ) -> "list[released.Instances]":
+        """The released form of `locate`."""
+        return list(self.run(self.describe(photos, negatives), pins, most))[-1].found
+
+    def run(
+        self, described: Described, pins: Pins | None = None, most: int = 1
+    ) -> "Iterator[released.Round]":
+        """The released form of `stages`."""
+        from loclearn_lib.released import as_round
+
+        return (as_round(stage, most) for stage in self.stages(described, pins))
 
     @classmethod
-    def load(cls, path: Path, model: str | None = None) -> Self:
+    def load(cls, path: Path | str, model: str | None = None) -> Self:
         """What `save` wrote, with the backbone that it names unless `model` names another."""
-        arrays = load_model(path, _KIND)
-        networks = [Networks().to(DEVICE).eval() for _ in arrays["unseen"]]
-        for k, network in enumerate(networks):
-            network.load_state_dict(
-                {n: torch.tensor(x) for n, x in part(f"network{k}", arrays).items()}
-            )
-        means, upper = (
-            torch.tensor(arrays[name], device=DEVICE) for name in ("means", "covariances")
+        loaded = super().load(path)
+        return loaded.but(
+            backbone=replace(loaded.backbone, name=model or loaded.backbone.name).check()
         )
-        return cls(
-            backbone=Backbone(model or str(arrays["model"])).check(),
-            fitted_for=str(arrays["fitted_for"]),
-            backgrounds=list(map(Background, means, upper + upper.triu(1).mT)),
-            networks=networks,
-            unseen=[str(labels).split("\n") for labels in arrays["unseen"]],
-            weights=weights_from(arrays),
-            rounds=int(arrays["rounds"]),
-            calibration=arrays["calibration"],
-        )
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        (last,) = deque(self.stages(self.describe(photos, negatives), pins), maxlen=1)
+        return Located.by_crf(last.trace, top, self.weights.voting, self.calibration)
+
+    def _state(self) -> dict[str, Any]:
+        return vars(self) | {
+            "backgrounds": [[x.cpu().numpy() for x in pair] for pair in self.backgrounds],
+            "networks": [
+                {k: x.cpu().numpy() for k, x in n.state_dict().items()} for n in self.networks
+            ],
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        tensor = partial(torch.tensor, device=DEVICE)
+        networks = [Networks().to(DEVICE).eval() for _ in state["networks"]]
+        for network, arrays in zip(networks, state["networks"], strict=True):
+            network.load_state_dict({name: tensor(x) for name, x in arrays.items()})
+        backgrounds = [Background(*map(tensor, pair)) for pair in state["backgrounds"]]
+        return cls(**state).but(backgrounds=backgrounds, networks=networks)
 
     def _candidates(
         self, photos: Sequence[Photo], survey: Survey, pins: Mapping[int, np.ndarray]
@@ -204,7 +213,20 @@ class DinoLocLearn:
         return Candidates(windows, objectness, {"dino": tokens, "shape": shapes})
 
 
-def _belief(photos: Sequence[Photo], boxes: Sequence[np.ndarray], say: np.ndarray) -> Tensor:
-    relative = np.array([to_relative(box, p.size) for box, p in zip(boxes, photos, strict=True)])
-    belief = box_belief(torch.tensor(relative, dtype=torch.float, device=DEVICE))
-    return belief * belief.new_tensor(say)[:, None]
+@dataclass(kw_only=True)
+class ForegroundBox(DinoLocLearn):
+    """For the ablation: the largest region of the first foreground map, with no candidates or CRF."""
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        pairs = zip(
+            next(self.stages(self.describe(photos, negatives), pins)).maps, photos, strict=True
+        )
+        return Located.unscored([largest_component(m > 0.4 * m.max(), p.size) for m, p in pairs])
+
+
+def _belief(
+    described: Described, boxes: Sequence[np.ndarray] | np.ndarray, weights: np.ndarray
+) -> Tensor:
+    relative = [to_relative(box, p.size) for box, p in zip(boxes, described.photos, strict=True)]
+    corners = torch.tensor(np.array(relative), dtype=torch.float, device=DEVICE)
+    return box_belief(corners, described.encoded.grid) * corners.new_tensor(weights)[:, None]

@@ -1,14 +1,15 @@
 """Fits `DinoLocLearn` on the meta-training classes, each scored by a fit to the others."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from loclearn_lib.boxes import best_iou, to_relative
+from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
 from loclearn_lib.data.sets import PhotoSet
@@ -20,16 +21,17 @@ from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.deep.patches import coverage
 from loclearn_lib.deep.training import train
 from loclearn_lib.deep.variations import Objects, collage
-from loclearn_lib.localization.instances import calibrate, find_instances
+from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.weights import Weights
-from loclearn_lib.metrics import soft_correct
+from loclearn_lib.metrics import overlaps, soft_correct
+
+Model = TypeVar("Model", bound=DinoLocLearn)
 
 _FOLDS = 3
 _COLLAGES = 0.25  # for each photo
 _PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8, 1.6), "shape": (0.0, 0.01, 0.03, 0.1)}
 _STRAYS = 0.1  # of a set's photos, which lack the object while scores are calibrated
-_CALIBRATED_INSTANCES = 3
 
 
 def fit_dino(
@@ -64,32 +66,33 @@ def fit_dino(
     ]
     fitted = DinoLocLearn(
         backbone=backbone,
-        fitted_for=backbone.__fingerprint__(),
+        fitted_for=backbone.digest,
         backgrounds=[
             Background.evenly([backgrounds[c] for c in labels if c not in fold]) for fold in unseen
         ],
         networks=networks,
         unseen=unseen,
     )
-    fitted.weights = _tuned(fitted, sets)
-    known = dict(zip(photos, objects, strict=False))
-    return fitted.but(calibration=_calibration(fitted, sets, known, rng))
+    return tune(fitted, sets, rng)
 
 
-def _calibration(
-    model: DinoLocLearn,
-    sets: Sequence[PhotoSet],
-    known: Mapping[Photo, Objects],
-    rng: np.random.Generator,
-) -> np.ndarray:
+def tune(model: Model, sets: Sequence[PhotoSet], rng: np.random.Generator) -> Model:
+    """Set the CRF's weights, and then the calibration, with some negatives among each set's photos."""
+    model.weights = _tuned(model, sets)
     found, truth = [], []
     for photo_set in sets:
-        lacking = [photo for photo, objects in known.items() if photo_set.label not in objects]
+        lacking = next(
+            (s.negatives for s in sets if s.label == photo_set.label and s.negatives), ()
+        )
         picks = rng.permutation(len(lacking))[: round(_STRAYS * len(photo_set.photos))]
-        photos = [*photo_set.photos, *(lacking[n] for n in picks)]
-        found += model.without(photo_set.label).predict(photos, most=_CALIBRATED_INSTANCES)
+        as_if_new = model.without(photo_set.label)
+        *_, last = as_if_new.stages(
+            as_if_new.describe([*photo_set.photos, *(lacking[n] for n in picks)])
+        )
+        found += ranked_boxes(last.trace, CALIBRATED_INSTANCES)
         truth += [*photo_set.truth, *[np.empty((0, 4))] * len(picks)]
-    return calibrate(found, truth)
+    model.calibration = calibrate(found, truth)
+    return model
 
 
 def _views(
@@ -114,7 +117,7 @@ def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Backgr
     """
     members = [n for n, own in enumerate(objects) if label in own]
     boxes = [torch.tensor(np.vstack(list(objects[n].values())), device=DEVICE) for n in members]
-    inside = torch.stack([coverage(own).amax(dim=0) for own in boxes])
+    inside = torch.stack([coverage(own, encoded.grid).amax(dim=0) for own in boxes])
     return Background.of(encoded.tokens[members], 1.001 - inside)
 
 
@@ -125,12 +128,8 @@ def _tuned(model: DinoLocLearn, sets: Sequence[PhotoSet]) -> Weights:
     totals = np.zeros(len(trials))
     for photo_set in sets:
         as_if_new = model.without(photo_set.label).but(weights=trials[0])
-        first, *_, last = as_if_new.run(as_if_new.describe(photo_set.photos))
-        free = np.zeros(len(photo_set.photos), bool)
-        for stage, (k, weights) in product((first, last), enumerate(trials)):
-            found = find_instances(
-                Loop(weights, solver=model.solver), stage.candidates, {}, free, 1
-            )
-            ious = [best_iou(f.boxes[0], t) for f, t in zip(found, photo_set.truth, strict=True)]
-            totals[k] += soft_correct(np.array(ious)).sum()
+        stages = list(as_if_new.stages(as_if_new.describe(photo_set.photos)))
+        for stage, (k, weights) in product((stages[0], stages[-1]), enumerate(trials)):
+            boxes = Loop(weights, solver=model.solver).run(stage.candidates, {}).boxes
+            totals[k] += soft_correct(overlaps(boxes, photo_set.truth)).sum()
     return trials[totals.argmax()]

@@ -1,27 +1,37 @@
 """The grid of patches that a photo is cut into."""
 
+from math import isqrt
+
 import torch
 from torch import Tensor
 
-GRID = 28  # patches along each side of a photo
+
+def grid_of(patches: int) -> int:
+    """The patches along each side of a photo, from their number."""
+    return isqrt(patches)
 
 
-def centres(device: torch.device) -> Tensor:
+def square(maps: Tensor) -> Tensor:
+    """(..., P) maps as (..., rows, columns)."""
+    return maps.unflatten(-1, (grid_of(maps.shape[-1]), -1))
+
+
+def centres(grid: int, device: torch.device) -> Tensor:
     """(P, 2): each patch's (x, y), as shares of the photo, row by row."""
-    steps = (torch.arange(GRID, device=device) + 0.5) / GRID
+    steps = (torch.arange(grid, device=device) + 0.5) / grid
     return torch.cartesian_prod(steps, steps).flip(1)
 
 
-def spans(boxes: Tensor) -> Tensor:
-    """(..., 2, `GRID`): the share of each column, and of each row, in (..., 4) relative boxes."""
-    lines = torch.arange(GRID, device=boxes.device)
-    start, end = GRID * boxes[..., :2, None], GRID * boxes[..., 2:, None]
+def spans(boxes: Tensor, grid: int) -> Tensor:
+    """(..., 2, grid): the share of each column, and of each row, in (..., 4) relative boxes."""
+    lines = torch.arange(grid, device=boxes.device)
+    start, end = grid * boxes[..., :2, None], grid * boxes[..., 2:, None]
     return (end.minimum(lines + 1) - start.maximum(lines)).clamp(min=0)
 
 
-def coverage(boxes: Tensor) -> Tensor:
+def coverage(boxes: Tensor, grid: int) -> Tensor:
     """(..., P): the share of each patch that lies in (..., 4) relative boxes."""
-    columns, rows = spans(boxes).unbind(-2)
+    columns, rows = spans(boxes, grid).unbind(-2)
     return (rows[..., None] * columns[..., None, :]).flatten(-2)
 
 

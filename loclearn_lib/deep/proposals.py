@@ -14,7 +14,7 @@ from loclearn_lib.deep.box_features import Scene, box_features, cohesion, steps
 from loclearn_lib.deep.evidence import attention_belief, of_the_others, pool
 from loclearn_lib.deep.foreground import clues
 from loclearn_lib.deep.networks import Networks
-from loclearn_lib.deep.patches import GRID, overlaps
+from loclearn_lib.deep.patches import overlaps
 from loclearn_lib.deep.regions import regions
 
 CANDIDATES = 16
@@ -40,8 +40,10 @@ class Survey(NamedTuple):
         for rows in _chunks(len(evidence)):
             own = clues(encoded.take(rows), evidence[rows], from_boxes).float()
             logits.append(torch.stack([n.foreground(own) for n in networks]).mean(dim=0))
-        chance, likeness = torch.cat(logits).sigmoid(), evidence[:, -2].float()
-        maps = torch.stack([chance, likeness, attention_belief(encoded.attention).sqrt()], dim=1)
+        probability, likeness = torch.cat(logits).sigmoid(), evidence[:, -2].float()
+        maps = torch.stack(
+            [probability, likeness, attention_belief(encoded.attention).sqrt()], dim=1
+        )
         typical = of_the_others(normalize(pool(encoded.tokens, maps[:, :1])[:, 0], dim=-1))
         rough = maps.new_tensor(np.array([regions(*own[:2]) for own in maps.cpu().numpy()]))
         survey = cls(encoded, maps, typical, rough, maps.new_zeros(1))
@@ -56,13 +58,15 @@ class Survey(NamedTuple):
 
 
 @torch.no_grad()
-def judge(networks: Sequence[Networks], features: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+def judge(
+    networks: Sequence[Networks], features: Tensor, boxes: Tensor, grid: int
+) -> tuple[Tensor, Tensor]:
     """The logits of (N, W, 4) boxes, and the boxes as the networks would have them."""
     outputs = zip(*(n.boxes(features) for n in networks), strict=True)
     logits, moves = (torch.stack(x).mean(dim=0) for x in outputs)
-    low, high = (boxes + moves * steps(boxes)).split(2, dim=-1)
-    low = low.clamp(0, 1 - 1 / GRID)
-    return logits, torch.cat([low, high.maximum(low + 1 / GRID).clamp(max=1)], dim=-1)
+    low, high = (boxes + moves * steps(boxes, grid)).split(2, dim=-1)
+    low = low.clamp(0, 1 - 1 / grid)
+    return logits, torch.cat([low, high.maximum(low + 1 / grid).clamp(max=1)], dim=-1)
 
 
 def propose(networks: Sequence[Networks], scene: Scene, boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -71,7 +75,7 @@ def propose(networks: Sequence[Networks], scene: Scene, boxes: Tensor) -> tuple[
     The best box is merged with those that agree with it, and so on among the rest.
     """
     for _ in range(_CORRECTIONS + 1):
-        logits, boxes = judge(networks, box_features(scene, boxes), boxes)
+        logits, boxes = judge(networks, box_features(scene, boxes), boxes, scene.grid)
     left, photos = logits.sigmoid(), range(len(boxes))
     agree, merged, heights = overlaps(boxes, boxes) > _AGREEING_IOU, [], []
     for _ in range(CANDIDATES):

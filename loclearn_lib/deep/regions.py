@@ -3,34 +3,34 @@
 import cv2
 import numpy as np
 
-from loclearn_lib.deep.patches import GRID
+from loclearn_lib.deep.patches import grid_of
 
 REGIONS = 48
-_SIDE = 2 * GRID
 _GAP = np.ones((5, 5), np.uint8)  # regions that two patches part may be one object
 _CUTS = (1 / 3, 1 / 2, 2 / 3)
 
 
-def regions(chance: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+def regions(probability: np.ndarray, likeness: np.ndarray) -> np.ndarray:
     """(`REGIONS`, 4) relative boxes from two (P,) maps. The first is the photo's main region.
 
-    The chance of foreground is flat over an object. The likeness peaks on each of several.
+    The probability of foreground is flat over an object. The likeness peaks on each of several.
     """
+    side = 2 * (grid := grid_of(len(probability)))
     flat, peaked = (
-        cv2.resize((x / max(x.max(), 1e-6)).reshape(GRID, GRID), (_SIDE, _SIDE))
-        for x in (chance, chance * likeness.clip(0))
+        cv2.resize((x / max(x.max(), 1e-6)).reshape(grid, grid), (side, side))
+        for x in (probability, probability * likeness.clip(0))
     )
     boxes = []
     for height in (0.5, 0.2):
         joined = cv2.morphologyEx((flat > height).astype(np.uint8), cv2.MORPH_CLOSE, _GAP)
         boxes += _heaviest(joined, flat, 1)
-    boxes += [(0, 0, _SIDE, _SIDE)]
+    boxes += [(0, 0, side, side)]
     for x, heights in ((flat, (0.15, 0.3, 0.5, 0.7, 0.87)), (peaked, (0.5, 0.7))):
         for height in heights:
             boxes += _heaviest(x > height, x, 4)
     for box in _heaviest(flat > 0.5, flat, 1):
         boxes += _pieces(flat, box)
-    return np.resize(list(dict.fromkeys(boxes)), (REGIONS, 4)).astype(np.float32) / _SIDE
+    return np.resize(list(dict.fromkeys(boxes)), (REGIONS, 4)).astype(np.float32) / side
 
 
 def _heaviest(mask: np.ndarray, weights: np.ndarray, count: int) -> list[tuple]:

@@ -24,6 +24,7 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
     """Each stage takes about `count` steps."""
     torch.manual_seed(seed)
     truth = torch.cat([episode.truth for episode in episodes])
+    grid = episodes[0].encoded.grid
     networks = Networks().to(truth.device)
     _train_patches(networks, episodes, count // 2)
 
@@ -32,12 +33,12 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
     order = torch.rand(boxes.shape[:2], device=boxes.device).argsort(dim=1)
     boxes = boxes.take_along_dim(order[:, :_BOXES, None], dim=1)
     features = _features(surveys, boxes)
-    _train_boxes(networks, features, boxes, truth, count // 3)
+    _train_boxes(networks, features, boxes, truth, count // 3, grid)
     # In use the network also meets its own corrections, so it trains on those too.
     pairs = zip(features.split(_BATCH), boxes.split(_BATCH), strict=True)
-    moved = torch.cat([judge([networks], x.float(), own)[1] for x, own in pairs])
+    moved = torch.cat([judge([networks], x.float(), own, grid)[1] for x, own in pairs])
     features = torch.cat([features[:, ::2], _features(surveys, moved)], dim=1)
-    _train_boxes(networks, features, torch.cat([boxes[:, ::2], moved], dim=1), truth, count)
+    _train_boxes(networks, features, torch.cat([boxes[:, ::2], moved], dim=1), truth, count, grid)
     return networks.eval()
 
 
@@ -50,7 +51,7 @@ def _features(surveys: Sequence[Survey], boxes: Tensor) -> Tensor:
 
 def _train_patches(networks: Networks, episodes: Sequence[Episode], count: int) -> None:
     known = torch.cat([clues(*episode[:3]) for episode in episodes])
-    inside = torch.cat([coverage(episode.truth).amax(dim=1) for episode in episodes])
+    inside = torch.cat([coverage(e.truth, e.encoded.grid).amax(dim=1) for e in episodes])
     # Without this, the patches of small objects would be too few to matter.
     emphasis = 1 + inside * ((0.3 / (inside.mean(dim=1, keepdim=True) + 0.01)).sqrt() - 1).relu()
 
@@ -62,10 +63,10 @@ def _train_patches(networks: Networks, episodes: Sequence[Episode], count: int) 
 
 
 def _train_boxes(
-    networks: Networks, features: Tensor, boxes: Tensor, truth: Tensor, count: int
+    networks: Networks, features: Tensor, boxes: Tensor, truth: Tensor, count: int, grid: int
 ) -> None:
     ious, nearest = overlaps(boxes, truth).max(dim=-1)
-    moves = (truth.take_along_dim(nearest[..., None], dim=1) - boxes) / steps(boxes)
+    moves = (truth.take_along_dim(nearest[..., None], dim=1) - boxes) / steps(boxes, grid)
     quality = ((ious - _QUALITY[0]) / (_QUALITY[1] - _QUALITY[0])).clamp(0, 1)
     near = ious * (ious > _MOVED_IOU)
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from loclearn_lib.deep.backbone import Encoded, stretch
 from loclearn_lib.deep.neighbours import Neighbours
-from loclearn_lib.deep.patches import GRID
 
 Objects = Mapping[str, np.ndarray]  # a photo's (K, 4) relative boxes by class
 
@@ -42,7 +41,7 @@ def graft(
 
     An animal is much the same all over, but most made things have unlike parts, or gaps.
     """
-    tokens, attention = encoded.tokens.clone(), encoded.attention.clone()
+    tokens, attention, grid = encoded.tokens.clone(), encoded.attention.clone(), encoded.grid
     axis, width = int(rng.random() < 0.35), rng.uniform(0.15, 0.4)
     for n, boxes in enumerate(truth):
         for box in boxes[boxes[:, 2] > 0]:
@@ -50,18 +49,18 @@ def graft(
             band[axis::2] = np.interp(
                 [middle - width / 2, middle + width / 2], [0, 1], box[axis::2]
             )
-            left, top, right, bottom = np.rint(GRID * band).astype(int)
-            xs, ys = _lines(parts[n, ::2], right - left), _lines(parts[n, 1::2], bottom - top)
-            into, out_of = _cells(np.arange(left, right), np.arange(top, bottom)), _cells(xs, ys)
+            left, top, right, bottom = np.rint(grid * band).astype(int)
+            xs, ys = (
+                _lines(parts[n, ::2], right - left, grid),
+                _lines(parts[n, 1::2], bottom - top, grid),
+            )
+            into = (grid * np.arange(top, bottom)[:, None] + np.arange(left, right)).ravel()
+            out_of = (grid * ys[:, None] + xs).ravel()
             tokens[n, into] = donors.tokens[n, out_of]
             attention[n, :, into] = donors.attention[n, :, out_of]
     return Encoded(tokens, attention, *Neighbours.of(tokens.float()))
 
 
-def _lines(span: np.ndarray, count: int) -> np.ndarray:
+def _lines(span: np.ndarray, count: int, grid: int) -> np.ndarray:
     """`count` rows or columns of patches, evenly within a relative span."""
-    return (GRID * np.linspace(span[0], span[1], count + 2)[1:-1]).astype(int).clip(0, GRID - 1)
-
-
-def _cells(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return (GRID * rows[:, None] + columns).ravel()
+    return (grid * np.linspace(span[0], span[1], count + 2)[1:-1]).astype(int).clip(0, grid - 1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from loclearn_lib.boxes import iou
+from loclearn_lib.runtime.stored import Part
 
 _BINS = 50
 
@@ -38,7 +39,7 @@ def _second_area(o: np.ndarray, r: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class OverlapBound:
+class OverlapBound(Part):
     """`distances[k]` bounds the distance, not its square, at an IoU of k / len(distances) or more."""
 
     distances: np.ndarray

@@ -14,12 +14,15 @@ from numba import njit
 from loclearn_lib.boxes import iou
 from loclearn_lib.distances.bounds import OverlapBound
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.stored import Part
+from loclearn_lib.runtime.summary import summarised
 
 _ROWS_AT_ONCE = 8  # their descriptors stay in the processor's cache while the columns pass by
 _SAMPLE_SHARE = 0.01
 _LEAST_SAMPLE = 30
 
 
+@summarised
 class PrunedTable(NamedTuple):
     """Squared distances by row: row i has `values[starts[i]:starts[i + 1]]`, at those `columns`."""
 
@@ -32,7 +35,7 @@ class PrunedTable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DistanceOverlap:
+class DistanceOverlap(Part):
     """The threshold of a table is the `quantile` of a 1% sample of it.
 
     With `keep_far`, as in the thesis, every distance that was computed is stored. Without it, only

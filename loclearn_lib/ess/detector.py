@@ -1,33 +1,28 @@
-"""What all detectors share: `fit(photos, boxes)`, `predict(photos)`, `save` and `load`."""
+"""What all detectors share: words, a linear score, and the search for its best boxes."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from loclearn_lib.cues.words import SurfWords
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.photos import Photo, Photos, as_photos
+from loclearn_lib.data.sets import as_sets, known_boxes
 from loclearn_lib.ess.grid import WordGrid, word_grids
 from loclearn_lib.ess.subwindow import best_boxes
+from loclearn_lib.localization.localizer import Localizer, Located, Pins
+from loclearn_lib.localization.result import Detections
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.stored import load_model, part, prefixed, save_model
-
-
-class Detections(NamedTuple):
-    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first."""
-
-    boxes: np.ndarray
-    scores: np.ndarray
 
 
 @dataclass(kw_only=True)
-class Detector(ABC):
+class Detector(Localizer):
     """Scores a box by a weighted sum of its words, and finds the best by subwindow search.
 
     Parameters
@@ -51,21 +46,20 @@ class Detector(ABC):
     random_state: int = 0
     model_: Arrays = field(default_factory=dict, repr=False)
 
-    def but(self, **changes: Any) -> Self:
-        """A copy with some parameters changed. It keeps what was fitted, until it is fitted itself."""
-        return replace(self, **changes)
+    def fit(self, photos: Any, boxes: Sequence[ArrayLike] | None = None) -> Self:
+        """Learn from a dataset or sets of one class, or from photos and each one's (K, 4) boxes.
 
-    def fit(self, photos: Photos, boxes: Sequence[ArrayLike]) -> Self:
-        """Learn from each photo's (K, 4) boxes in pixels. A photo with none lacks the object."""
-        own = as_photos(photos)
-        if len(own) != len(boxes):
-            raise InputError(f"there are {len(own)} photos but {len(boxes)} lists of boxes")
-        truth = [_checked(photo, given) for photo, given in zip(own, boxes, strict=True)]
+        A photo with no box lacks the object.
+        """
+        examples, boxes = _examples(photos) if boxes is None else (as_photos(photos), boxes)
+        if len(examples) != len(boxes):
+            raise InputError(f"there are {len(examples)} photos but {len(boxes)} lists of boxes")
+        truth = [_checked(photo, given) for photo, given in zip(examples, boxes, strict=True)]
         if not any(map(len, truth)):
             raise InputError("training needs at least one photo with a box")
         if self.words.vocabulary_ is None:
-            self.words = copy(self.words).fit(own)
-        self.model_ = _fit(self._for_training(), own, truth)
+            self.words = copy(self.words).fit(examples)
+        self.model_ = _fit(self._for_training(), examples, truth)
         return self
 
     def predict(self, photos: Photos) -> list[Detections]:
@@ -90,22 +84,8 @@ class Detector(ABC):
         np.add.at(pixels, (ys[:, None], xs), scores)
         return pixels
 
-    def save(self, path: Path | str) -> None:
-        """Write the fitted detector, with its vocabulary, to one `.npz` file."""
-        if not self.model_:
-            raise ValueError(f"fit this {type(self).__name__} first")
-        names = {f.name for f in fields(self)} - {"words", "model_"}
-        settings = prefixed("setting", {name: getattr(self, name) for name in sorted(names)})
-        arrays = {"vocabulary": self.words.vocabulary_, **prefixed("model", self.model_)}
-        save_model(path, type(self).__name__, settings | arrays)
-
-    @classmethod
-    def load(cls, path: Path | str) -> Self:
-        """The detector that `save` wrote."""
-        arrays = load_model(path, cls.__name__)
-        settings = {name: value.tolist() for name, value in part("setting", arrays).items()}
-        words = SurfWords(len(arrays["vocabulary"]), vocabulary_=arrays["vocabulary"])
-        return cls(words=words, model_=part("model", arrays), **settings)
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return Located(self.but(count=top).predict(photos))
 
     @abstractmethod
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
@@ -120,6 +100,18 @@ class Detector(ABC):
         found = best_boxes(maps, self.count, levels=self.levels, overlap=self.overlap)
         boxes = grid.to_photo(np.array([one.box for one in found]))
         return Detections(boxes, np.array([one.score for one in found]))
+
+
+def _examples(sets: Any) -> tuple[list[Photo], Sequence[ArrayLike]]:
+    if isinstance(sets, Dataset):
+        return sets.photos, [entry.boxes() for entry in sets.of_class()]
+    known = as_sets(sets)
+    if len(labels := sorted({photo_set.label for photo_set in known})) > 1:
+        raise InputError(
+            f"a detector learns one class: keep the sets of one of {', '.join(labels)}"
+        )
+    boxes = {p: np.empty((0, 4)) for s in known for p in s.negatives} | known_boxes(known)
+    return list(boxes), list(boxes.values())
 
 
 def _checked(photo: Photo, given: ArrayLike) -> np.ndarray:

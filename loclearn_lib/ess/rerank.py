@@ -30,7 +30,7 @@ _CANDIDATE_IOU = 0.6
 _WRONG_IOU = 0.35  # a candidate below this is a negative example
 _RANDOM_NEGATIVES, _HARD_NEGATIVES = 1500, 2000
 _COARSE_WORDS = 256
-_STRUCTURED_SAY = 0.24  # in the final score, for a standard deviation of the structured one
+_STRUCTURED_WEIGHT = 0.24  # in the final score, for a standard deviation of the structured one
 _VOTING_IOU = 0.4
 
 
@@ -62,9 +62,9 @@ class RerankedDetector(StructuredDetector):
         ]
         if not any(map(len, wrong)):
             raise InputError("every candidate covers an object: add photos without one")
-        say = _STRUCTURED_SAY / (np.concatenate(sums).std() or np.inf)
+        weight = _STRUCTURED_WEIGHT / (np.concatenate(sums).std() or np.inf)
         ranker = self._train_ranker(grids, snapped, wrong, coarse)
-        return model | {"coarse": coarse, "ranker": ranker, "say": np.array(say)}
+        return model | {"coarse": coarse, "ranker": ranker, "structured weight": np.array(weight)}
 
     def _coarse_words(self) -> np.ndarray:
         count = min(_COARSE_WORDS, self.words.bins)
@@ -102,7 +102,7 @@ class RerankedDetector(StructuredDetector):
     def _detect(self, grid: WordGrid) -> Detections:
         proposed, sums = self._propose(grid, self.model_["weights"])
         scores = root_features(grid, proposed, self.model_["coarse"]) @ self.model_["ranker"]
-        scores = scores + self.model_["say"] * sums
+        scores = scores + self.model_["structured weight"] * sums
         left, boxes = np.argsort(-scores, kind="stable"), []
         kept: list[int] = []
         while len(left) and len(kept) < self.count:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from loclearn_lib.boxes import area, best_iou, intersection, iou
-from loclearn_lib.data.voc import Annotated
+from loclearn_lib.data.dataset import Annotated
 from loclearn_lib.ess.detector import Detections
 from loclearn_lib.metrics import PASCAL_IOU, Estimate
+from loclearn_lib.runtime.summary import summarised
 
 MISTAKES = ("part", "loose", "duplicate", "background")
 _RESAMPLES = 1000
@@ -16,6 +17,7 @@ _INSIDE = 0.8  # of a box's area, for it to be a part of an object
 _TOUCHING = 0.1  # IoU
 
 
+@summarised
 @dataclass(frozen=True)
 class Ranking:
     """All detections of one class by falling score, less those on difficult objects.

@@ -5,15 +5,16 @@ import tempfile
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-import pandas as pd
-
+from loclearn_lib.data.dataset import COLUMNS, Dataset
 from loclearn_lib.data.folders import MANIFEST, PHOTO_SUFFIXES
-from loclearn_lib.export.formats import FORMATS, Photos, write_csv
+from loclearn_lib.data.formats import WRITERS, table
 from loclearn_lib.export.gallery import write_gallery
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import digest_of, require_writable, uninterrupted
 
 FORMAT = 1
+LOCALIZE_COLUMNS = COLUMNS[:7]
+ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
 _ALWAYS = ("boxes.csv", "index.html", "thumbnails")
 
 
@@ -21,14 +22,14 @@ def check_output(
     out: Path, formats: Collection[str] = (), inputs: Iterable[Path] = ()
 ) -> list[str]:
     """Refuse a folder that a run could not write to, or not without loss. Returns what is ours in it."""
-    for name in set(formats) - set(FORMATS):
-        raise InputError(f"unknown format {name!r}: choose from {', '.join(FORMATS)}")
+    for name in set(formats) - set(ENTRIES):
+        raise InputError(f"unknown format {name!r}: choose from {', '.join(ENTRIES)}")
     require_writable(out, "the boxes")
     written = _manifest(out / MANIFEST)
-    every = [*_ALWAYS, *(entry for entry, _ in FORMATS.values())]
+    every = [*_ALWAYS, *ENTRIES.values()]
     present = [entry for entry in every if (out / entry).exists()]
     ours = [entry for entry in present if written.get(entry) == _state(out / entry)]
-    for entry in (*_ALWAYS, *(FORMATS[name][0] for name in formats)):
+    for entry in (*_ALWAYS, *(ENTRIES[name] for name in formats)):
         if entry in present and entry not in ours:
             whose = "was changed since the last run" if entry in written else "is not from loclearn"
             raise InputError(
@@ -43,24 +44,18 @@ def check_output(
     return ours
 
 
-def write_output(
-    out: Path,
-    photos: Photos,
-    boxes: pd.DataFrame,
-    *,
-    formats: Collection[str] = (),
-    label: str = "object",
-    notes: Sequence[str] = (),
+def write_result(
+    out: Path, result: Dataset, formats: Collection[str] = (), notes: Sequence[str] = ()
 ) -> None:
     """Write `boxes.csv`, the gallery and the label files; aside first, and then by a row of renames."""
-    earlier = check_output(out, formats, [photo.path for photo in photos.values()])
+    earlier = check_output(out, formats, [photo.path for photo in result.photos])
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as name:
         new, old = Path(name, "new"), Path(name)
         new.mkdir()
-        write_csv(new / "boxes.csv", boxes)
-        write_gallery(new, photos, boxes, label, notes)
-        for entry, write in (FORMATS[name] for name in formats):
-            write(new / entry, photos, boxes, label)
+        table.write(new / "boxes.csv", result, LOCALIZE_COLUMNS)
+        write_gallery(new, result, notes)
+        for kind in formats:
+            WRITERS[kind](new / ENTRIES[kind], result)
         entries = {path.name: _state(path) for path in sorted(new.iterdir())}
         (new / MANIFEST).write_text(json.dumps({"format": FORMAT, "entries": entries}, indent=2))
         with uninterrupted():

@@ -74,6 +74,7 @@ class DistanceCRF(CRF):
         """The same energy as dense tables. Refused at once if they would not fit in memory."""
         rho = self.responsibilities
         crf = TableCRF(weight * costs for weight, costs in zip(rho, self.unary, strict=True))
+        crf.tables_into(0)
         # ρρ'|x − y|² = ρ(x, |x|², 1) · ρ'(−2y, 1, |y|²), so a matrix product writes whole tables.
         left = self.points(spare_columns=2)
         left[:, -2], left[:, -1] = np.einsum("wd,wd->w", left[:, :-2], left[:, :-2]), 1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from loclearn_lib.inference.messages import MessageCRF
 from loclearn_lib.inference.nodes import Solution
-from loclearn_lib.inference.tables import MessageCRF, belief_of
 
 _TOLERANCES = {np.float32: 1e-5, np.float64: 1e-9}  # of the largest message
 
@@ -18,8 +18,8 @@ def lbp(crf: MessageCRF, max_iter: int | None = None, patience: int | None = Non
     best, lowest, improved = np.zeros(len(crf), int), np.inf, 0
     for iteration in range(1, (max_iter or 4 * len(crf)) + 1):
         before = messages.copy()
-        for node, span in enumerate(crf.spans):
-            crf.send(node, belief_of(unary, messages, span), messages, range(len(crf)))
+        for node in range(len(crf)):
+            crf.send(node, crf.belief(node, unary, messages), messages, range(len(crf)))
         labels = crf.decode(unary, messages)
         if (energy := crf.energy(labels)) < lowest:
             best, lowest, improved = labels, energy, iteration

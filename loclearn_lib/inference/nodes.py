@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.summary import summarised
 
 
+@summarised
 @dataclass(frozen=True)
 class Solution:
     """A label for each node, and its energy. No labelling lies below `lower_bound`, if there is one.
@@ -20,9 +22,9 @@ class Solution:
 
     labels: np.ndarray
     energy: float
-    lower_bound: float | None
-    iterations: int
-    converged: bool
+    lower_bound: float | None = None
+    iterations: int = 1
+    converged: bool = True
 
     @property
     def certified(self) -> bool:
@@ -31,7 +33,7 @@ class Solution:
 
 
 class CRF(ABC):
-    """A fully connected field. Laid end to end, node n's labels are `spans[n]`."""
+    """A conditional random field. Laid end to end, node n's labels are `spans[n]`."""
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         self.unary = [
@@ -45,6 +47,9 @@ class CRF(ABC):
             raise InputError(f"node {self.sizes.argmin()} has no labels")
         self.offsets = np.concatenate([[0], self.sizes.cumsum()])
         self.spans = [slice(*ends) for ends in pairwise(self.offsets.tolist())]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self):,} nodes with up to {self.sizes.max():,} labels)"
 
     def __len__(self) -> int:
         return len(self.unary)

@@ -7,10 +7,12 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from loclearn_lib.inference.tables import MessageCRF
+from loclearn_lib.inference.messages import MessageCRF
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.summary import summarised
 
 
+@summarised
 class SparseTable(NamedTuple):
     """Row i stores `values[starts[i]:starts[i + 1]]` at those `columns`, which ascend."""
 

@@ -1,16 +1,17 @@
-"""A CRF given by a table of costs for each pair of nodes, and min-sum messages through it."""
+"""A CRF given by a table of costs for each of its edges."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import psutil
-from numba import njit
 from numpy.typing import ArrayLike
 
+from loclearn_lib.inference.graph import edge_energy
+from loclearn_lib.inference.messages import MessageCRF
 from loclearn_lib.inference.minplus import add_dense_rows, send_dense
-from loclearn_lib.inference.nodes import CRF, finite_array
+from loclearn_lib.inference.nodes import finite_array
 from loclearn_lib.runtime.errors import InputError
 
 
@@ -30,56 +31,26 @@ def require_table_memory(sizes: Sequence[int]) -> None:
         )
 
 
-class MessageCRF(CRF):
-    """What TRW-S and LBP ask of a CRF.
-
-    Messages are one (N, ΣW) array: row n holds what node n last sent to every label.
-    """
-
-    precision: type[np.floating] = np.float32
-
-    def start(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (ΣW,) unary costs, each node's shifted to a minimum of zero; and empty messages."""
-        unary = np.concatenate([costs - costs.min() for costs in self.unary]).astype(self.precision)
-        return unary, np.zeros((len(self), len(unary)), self.precision)
-
-    def decode(self, unary: np.ndarray, messages: np.ndarray) -> np.ndarray:
-        """Labels in node order, each given the earlier choices and the later nodes' messages.
-
-        Unlike each node's own best label, this breaks ties consistently.
-        """
-        costs, labels = (
-            _with_later_messages(unary, messages, self.offsets),
-            np.empty(len(self), int),
-        )
-        for node, span in enumerate(self.spans):
-            labels[node] = label = int(costs[span].argmin())
-            self.add_choice(node, label, costs)
-        return labels
-
-    @abstractmethod
-    def send(self, node: int, belief: np.ndarray, messages: np.ndarray, to: range) -> float:
-        """Set message(node → m)[j] = min_i belief[i] − message(m → node)[i] + table[i, j].
-
-        Each message is then shifted to a minimum of zero. Returns the sum of those shifts.
-        """
-
-    @abstractmethod
-    def add_choice(self, node: int, label: int, costs: np.ndarray) -> None:
-        """Add to the (ΣW,) `costs` of all later nodes their pairwise cost with this label."""
-
-
 class TableCRF(MessageCRF):
-    """Dense float32 tables, zero until they are filled through `table` or `tables_into`.
+    """Float32 tables, zero until they are filled through `table` or `tables_into`.
 
-    Each edge is stored once, with its rows contiguous. `values` is all of them, flat.
+    It holds only the `edges` that were named, until `values` or `tables_into` asks for all. Those
+    are then stored flat, each edge once with its rows contiguous, and `edges` is None.
     """
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         super().__init__(unary)
         self._starts = np.concatenate([[0], (self.offsets[:-1] * self.sizes).cumsum()])
+        self.edges: dict[tuple[int, int], np.ndarray] | None = {}
+
+    @cached_property
+    def values(self) -> np.ndarray:
         require_table_memory(self.sizes.tolist())
-        self.values = np.zeros(self._starts[-1], np.float32)
+        edges, self.edges = self.edges or {}, None
+        values = vars(self)["values"] = np.zeros(self._starts[-1], np.float32)
+        for edge, costs in edges.items():
+            self.table(*edge)[:] = costs
+        return values
 
     @classmethod
     def from_tables(
@@ -87,6 +58,8 @@ class TableCRF(MessageCRF):
     ) -> Self:
         """From `{(n, m): table of shape (W_n, W_m)}`. Pairs that are left out cost nothing."""
         crf = cls(unary)
+        if 2 * len(tables) == len(crf) * (len(crf) - 1):
+            crf.tables_into(0)  # fully connected, where flat tables are quicker
         for (n, m), costs in tables.items():
             table = finite_array(costs, 2, f"nodes {n} and {m}: the pairwise costs")
             if table.shape != (shape := crf.table(n, m).shape):
@@ -108,10 +81,14 @@ class TableCRF(MessageCRF):
             raise InputError(f"there is no edge between nodes {n} and {m}")
         if n > m:
             return self.table(m, n).T
+        if self.edges is not None:
+            return self.edges.setdefault((n, m), np.zeros(self.sizes[[n, m]], np.float32))
         return self.tables_into(m)[self.offsets[n] : self.offsets[n + 1]]
 
     def energy(self, labels: ArrayLike) -> float:
         labels = self._checked(labels)
+        if self.edges is not None:
+            return edge_energy(self.unary, self.edges, labels)
         chosen = self._starts[:-1] + (self.offsets[:-1] + labels)[:, None] * self.sizes + labels
         earlier = np.arange(len(self))[:, None] < np.arange(len(self))
         unary = sum(costs[label] for costs, label in zip(self.unary, labels, strict=True))
@@ -124,25 +101,3 @@ class TableCRF(MessageCRF):
 
     def add_choice(self, node: int, label: int, costs: np.ndarray) -> None:
         add_dense_rows(self.values, self._starts, self.offsets, node, label, costs)
-
-
-@njit(cache=True)
-def belief_of(unary: np.ndarray, messages: np.ndarray, span: slice) -> np.ndarray:
-    """A node's unary costs plus all of `messages` to it."""
-    belief = unary[span].copy()
-    for row in range(len(messages)):
-        received = messages[row][span.start : span.stop]
-        for i in range(len(belief)):
-            belief[i] += received[i]
-    return belief
-
-
-@njit(cache=True)
-def _with_later_messages(
-    unary: np.ndarray, messages: np.ndarray, offsets: np.ndarray
-) -> np.ndarray:
-    costs = unary.copy()
-    for sender in range(len(messages)):
-        for i in range(offsets[sender]):
-            costs[i] += messages[sender, i]
-    return costs

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from loclearn_lib.inference.messages import MessageCRF
 from loclearn_lib.inference.nodes import Solution
-from loclearn_lib.inference.tables import MessageCRF, belief_of
 
 _TOLERANCE = 1e-6  # what float32 messages can resolve
 
@@ -17,18 +17,18 @@ def trws(crf: MessageCRF, max_iter: int = 10) -> Solution:
     unary, messages = crf.start()
     floor = sum(costs.min() for costs in crf.unary)
     # A node shares its belief among the monotonic chains through it.
-    shares = [1 / max(node, nodes - 1 - node, 1) for node in range(nodes)]
+    shares = [1 / crf.chains(node) for node in range(nodes)]
     best, lowest, bound = np.zeros(nodes, int), np.inf, -np.inf
 
     for iteration in range(1, max_iter + 1):  # noqa: B007
-        for node, span in enumerate(crf.spans):
-            belief = belief_of(unary, messages, span)
+        for node in range(nodes):
+            belief = crf.belief(node, unary, messages)
             crf.send(node, shares[node] * belief, messages, range(node + 1, nodes))
 
         # What the backward pass takes out of beliefs and messages adds up to the bound.
         taken = floor
         for node in reversed(range(nodes)):
-            belief = belief_of(unary, messages, crf.spans[node])
+            belief = crf.belief(node, unary, messages)
             least = float(belief[belief.argmin()])
             taken += least + crf.send(node, shares[node] * (belief - least), messages, range(node))
         bound = max(bound, float(taken))

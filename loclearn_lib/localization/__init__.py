@@ -1,33 +1,53 @@
-"""Meta-training, the localize-and-learn loop, and divide and conquer."""
+"""The shape of every localizer; LocLearn with its meta-training, its loop and its variants."""
 
-from loclearn_lib.localization.binary import with_binary_codes
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.divide_and_conquer import Divided, conquer, divide, solve_divided
-from loclearn_lib.localization.instances import Instances
+from loclearn_lib.localization.classic import Classic
+from loclearn_lib.localization.explanation import Explanation
 from loclearn_lib.localization.learning import Learning
+from loclearn_lib.localization.localizer import Localizer, load
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.loop import Localization, Loop, Potentials
+from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.sparse import FILLS, PrunedSet, joined_descriptors, localize_sparsely
+from loclearn_lib.localization.result import Result
+from loclearn_lib.localization.selection import greedy_selection
+from loclearn_lib.localization.simple import FixedBox
+from loclearn_lib.localization.variants.codes import Codes
+from loclearn_lib.localization.variants.division import Divided, Division, solve_divided
+from loclearn_lib.localization.variants.pruning import FILLS, PrunedSet, Pruning, joined_descriptors
 from loclearn_lib.localization.weights import Weights
+from loclearn_lib.runtime.lazy import released_names
 
 __all__ = [
     "FILLS",
     "Candidates",
+    "Classic",
+    "Codes",
     "Divided",
-    "Instances",
+    "Division",
+    "Explanation",
+    "FixedBox",
     "Learning",
     "LocLearn",
     "Localization",
+    "Localizer",
     "Loop",
     "Potentials",
     "Problem",
     "PrunedSet",
+    "Pruning",
+    "Result",
     "Weights",
+    "greedy_selection",
+    "joined_descriptors",
+    "load",
+    "solve_divided",
+]
+__all__ += [
+    "Instances",
     "conquer",
     "divide",
-    "joined_descriptors",
     "localize_sparsely",
-    "solve_divided",
     "with_binary_codes",
-]
+]  # in released.py
+__getattr__ = released_names(__name__, __all__)

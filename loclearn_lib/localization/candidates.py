@@ -10,12 +10,14 @@ import numpy as np
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.proposer import Proposals
-from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.cache import Arrays, cached, shared
+from loclearn_lib.runtime.summary import summarised
 from loclearn_lib.runtime.workers import parallel_map
 
 _MOST_KEPT_WINDOWS = 5000  # tuning describes small sets again and again, so those are cached
 
 
+@summarised
 @dataclass(frozen=True)
 class Candidates:
     """(N, W, 4) windows in pixels, their (N, W) objectness, and {cue: (N, W, D)} descriptors."""
@@ -25,6 +27,7 @@ class Candidates:
     features: dict[str, np.ndarray]
 
     @classmethod
+    @shared
     def describe(
         cls, photos: Sequence[Photo], proposals: Sequence[Proposals], cues: Sequence[Cue]
     ) -> Self:

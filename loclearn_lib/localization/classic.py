@@ -1,111 +1,55 @@
-"""LocLearn on the classical cues, in a form that is stored and then needs no dataset."""
+"""LocLearn as `loclearn localize` runs it without the deep extra."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from loclearn_lib.cues.classical import all_cues
-from loclearn_lib.cues.normalised import Normalised
-from loclearn_lib.cues.words import SurfWords
+from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.localization.instances import Instances, calibrate, find_instances
+from loclearn_lib.data.sets import Sets, as_sets
+from loclearn_lib.inference.solvers import Solver
+from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
 from loclearn_lib.localization.learning import Learning
+from loclearn_lib.localization.localizer import Located, Pins
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.stored_weights import weights_from, weights_to_arrays
+from loclearn_lib.localization.loop import Loop
 from loclearn_lib.objectness.learned import LearnedObjectness
-from loclearn_lib.objectness.proposer import Proposals
-from loclearn_lib.runtime.stored import load_model, part, prefixed, save_model
-from loclearn_lib.runtime.workers import parallel_map
-
-_KIND = "set of classic parameters"
-_CALIBRATED_INSTANCES = 3
+from loclearn_lib.objectness.proposer import Proposer
 
 
-def _unfitted(proposer: LearnedObjectness) -> LocLearn:
-    # GIST is left out: it would nearly double the time that a photo takes.
-    cues = [cue for cue in all_cues() if cue.name != "gist"]
-    return LocLearn(
-        proposer=proposer, cues=cues, learning=Learning(2), voting=True, solver="centroid"
-    )
+@dataclass(kw_only=True)
+class Classic(LocLearn):
+    """Learned objectness, HOG, colour, SURF and box voting, with calibrated scores.
 
+    It learns only if it is handed negatives. GIST would nearly double the time that a photo takes.
+    """
 
-@dataclass
-class ClassicLocLearn:
-    """Learned objectness, HOG, colour, SURF and box voting. It learns only if it has negatives."""
+    proposer: Proposer = field(default_factory=LearnedObjectness)
+    cues: Sequence[Cue] = field(default_factory=lambda: [c for c in all_cues() if c.name != "gist"])
+    learning: Learning | None = field(default_factory=lambda: Learning(2))
+    voting: bool = True
+    solver: Solver = "centroid"
+    tuning_trials: int = 48
 
-    model: LocLearn
-    calibration: np.ndarray
-
-    @classmethod
-    def fitted(cls, sets: Sequence[PhotoSet]) -> Self:
+    def fit(self, sets: Sets) -> Self:
         """Meta-train, and calibrate the scores with each class proposed for as if it were new."""
-        model = _unfitted(LearnedObjectness()).but(tuning_trials=48).fit(sets)
-        plain = model.but(learning=None)
-        found = parallel_map(
-            lambda problem: _instances(plain, problem, {}, _CALIBRATED_INSTANCES),
-            plain.problems(sets),
-            "calibrating",
-        )
-        truth = [boxes for photo_set in sets for boxes in photo_set.truth]
-        return cls(model, calibrate([one for own in found for one in own], truth))
+        plain = super().fit(known := as_sets(sets))._plain(learns=False)
+        voting = plain.loop().weights.voting
+        found = [ranked_boxes(t, CALIBRATED_INSTANCES, voting) for t in plain.predict_sets(known)]
+        truth = [boxes for photo_set in known for boxes in photo_set.truth]
+        self.calibration = calibrate([one for ranked in found for one in ranked], truth)
+        return self
 
-    def predict(
-        self,
-        photos: Sequence[Photo],
-        negatives: Sequence[Photo] = (),
-        pins: Mapping[int, np.ndarray] | None = None,
-        most: int = 1,
-    ) -> list[Instances]:
-        """Up to `most` boxes in each photo. `pins` holds the box of some photos, by their place."""
-        model = self.model if negatives else self.model.but(learning=None)
-        return _instances(model, model.problem(photos, negatives), pins or {}, most)
+    @property
+    def needs_negatives(self) -> bool:
+        return False
 
-    def save(self, path: Path) -> None:
-        assert isinstance(self.model.proposer, LearnedObjectness) and self.model.weights
-        networks = self.model.proposer.networks_
-        arrays = prefixed(
-            "network", {name: np.stack([n[name] for n in networks]) for name in networks[0]}
-        )
-        for cue in self.model.cues:
-            if isinstance(cue, Normalised):
-                fitted = dict(cue.projection_ or {})
-                if isinstance(cue.cue, SurfWords) and cue.cue.vocabulary_ is not None:
-                    fitted["vocabulary"] = cue.cue.vocabulary_
-                arrays |= prefixed(
-                    cue.name, {name: x.astype(np.float16) for name, x in fitted.items()}
-                )
-        arrays |= weights_to_arrays(self.model.weights)
-        save_model(path, _KIND, arrays | {"calibration": self.calibration})
+    def loop(self) -> Loop:
+        return self._plain(learns=False).loop()
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        arrays = load_model(path, _KIND)
-        stacked = part("network", arrays)
-        networks = [
-            {name: x[k] for name, x in stacked.items()} for k in range(len(stacked["mean"]))
-        ]
-        model = _unfitted(LearnedObjectness(networks_=networks)).but(weights=weights_from(arrays))
-        for cue in model.cues:
-            if isinstance(cue, Normalised):
-                fitted = {name: x.astype(np.float32) for name, x in part(cue.name, arrays).items()}
-                if isinstance(cue.cue, SurfWords):
-                    cue.cue.vocabulary_ = fitted.pop("vocabulary")
-                cue.projection_ = fitted
-        return cls(model, arrays["calibration"])
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return self._plain(learns=bool(negatives))._locate(photos, negatives, pins, top)
 
-
-def _instances(
-    model: LocLearn, problem: Problem, pins: Mapping[int, np.ndarray], most: int
-) -> list[Instances]:
-    proposals = [
-        Proposals(np.tile(pins[n], (len(own.scores), 1)), own.scores) if n in pins else own
-        for n, own in enumerate(problem.proposals)
-    ]
-    pinned = np.isin(np.arange(len(proposals)), list(pins))
-    described = replace(problem, proposals=proposals).describe(model.cues)
-    return find_instances(model.loop(), *described, pinned, most)
+    def _plain(self, learns: bool) -> LocLearn:
+        return LocLearn(**vars(self)).but(learning=self.learning if learns else None)

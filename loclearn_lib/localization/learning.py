@@ -10,12 +10,13 @@ from loclearn_lib.boxes import iou
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.svm import train_svm
 from loclearn_lib.runtime.cache import Arrays
+from loclearn_lib.runtime.stored import Part
 
 _BACKGROUND_IOU = 0.4
 
 
 @dataclass(frozen=True)
-class Learning:
+class Learning(Part):
     """How class-specific appearance is learned.
 
     iterations : the most rounds of learning; they end sooner once a choice of windows recurs.

@@ -1,4 +1,4 @@
-"""The estimator that notebooks configure."""
+"""LocLearn: a proposer, cues and a solver, and the weights that meta-training gives them."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -6,32 +6,52 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
+from loclearn_lib.data.inputs import named_photos
 from loclearn_lib.data.photos import Photo, Photos, as_photos
-from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.inference.solvers import TABLE_METHODS
+from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
+from loclearn_lib.inference.solvers import TABLE_METHODS, Solver
 from loclearn_lib.inference.tables import require_table_memory
 from loclearn_lib.localization.candidates import Candidates
+from loclearn_lib.localization.instances import UNCALIBRATED
 from loclearn_lib.localization.learning import Learning
-from loclearn_lib.localization.loop import Localization, Loop, Potentials
+from loclearn_lib.localization.localizer import Localizer, Located, Pins, as_result
+from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.result import Result
 from loclearn_lib.localization.tuning import Tuner
+from loclearn_lib.localization.variants.codes import Codes
+from loclearn_lib.localization.variants.division import Divided, Division, solve_parts
+from loclearn_lib.localization.variants.pruning import Pruning
 from loclearn_lib.localization.weights import Weights
 from loclearn_lib.objectness.bayes import Objectness
 from loclearn_lib.objectness.proposer import Proposals, Proposer
-from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.cache import Arrays, cached, memoized
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
 
 _WINDOWS_OF_A_NEGATIVE = 15
+_MOST_REMEMBERED = 100  # windows of a photo
+_TUNED_WITH = (
+    "proposer",
+    "cues",
+    "use_objectness",
+    "learning",
+    "voting",
+    "tuning_trials",
+    "random_state",
+)
 
 
 @dataclass(kw_only=True)
-class LocLearn:
+class LocLearn(Localizer):
     """Localize objects of one new class while learning its appearance (Deselaers et al., 2010).
 
-    `fit` meta-trains on sets of other classes, whose boxes are known. `predict` then finds a box in
+    `fit` meta-trains on sets of other classes, whose boxes are known. `locate` then finds a box in
     each of some photos that share a class. The defaults are the thesis's setup d.
 
     Parameters
@@ -42,10 +62,13 @@ class LocLearn:
     learning : None stops after the first localization.
     voting : whether a photo's candidates vote on its box.
     solver, solver_options : as `solve` takes them.
-    potentials : how descriptors become pairwise costs.
+    division, codes, pruning : the cheaper kinds of inference: a `Division`, `Codes` and `Pruning`.
+    potentials : how descriptors become pairwise costs, where there are no codes and no pruning.
     tuning_trials : the number of weight vectors that `fit` tries.
-    random_state : the seed of the candidate windows.
+    tuning_windows : the candidates of a photo in `fit`; `n_windows` by default.
+    random_state : the seed of the candidate windows, the codes and the pruning.
     weights : set by `fit`.
+    calibration : turns a box's features into its score; by default that is its objectness.
     """
 
     proposer: Proposer = field(default_factory=Objectness)
@@ -54,29 +77,43 @@ class LocLearn:
     use_objectness: bool = True
     learning: Learning | None = None
     voting: bool = False
-    solver: str = "trws"
+    solver: Solver = "trws"
     solver_options: dict[str, Any] = field(default_factory=dict)
+    division: Division | None = None
+    codes: Codes | None = None
+    pruning: Pruning | None = None
     potentials: Potentials = field(default_factory=Potentials)
     tuning_trials: int = 96
+    tuning_windows: int | None = None
     random_state: int = 0
     weights: Weights | None = None
+    calibration: np.ndarray | None = None
 
     def but(self, **changes: Any) -> Self:
-        """A copy with some parameters changed. It keeps what was fitted, until it is fitted itself."""
-        return replace(self, **changes)
+        if changes.get("use_objectness") and not self.use_objectness and self.weights:
+            changes = {"weights": replace(self.weights, objectness=1.0)} | changes  # tuned at 0
+        return super().but(**changes)
 
-    def fit(self, sets: Sequence[PhotoSet]) -> Self:
-        """Fit the proposer, the cues and then the weights on meta-training sets."""
-        if not sets:
-            raise InputError("meta-training needs at least one set of photos with boxes")
+    def fit(self, sets: Sets) -> Self:
+        """Fit the proposer, the cues, the weights and then the variants on meta-training sets."""
+        known = as_sets(sets)
         if len({cue.name for cue in self.cues}) < len(self.cues):
             raise InputError("two cues have the same name")
-        self.proposer = deepcopy(self.proposer).fit(sets)
-        problems = self.problems(sets)
-        pairs = (pair for p in problems for pair in zip(p.photos, p.proposals, strict=True))
-        windows = {photo: proposals.windows for photo, proposals in pairs}
-        self.cues = [deepcopy(cue).fit(list(windows), list(windows.values())) for cue in self.cues]
-        return self.fit_weights(sets, problems)
+        settings = {name: getattr(self, name) for name in _TUNED_WITH}
+        plain = _meta_trained(
+            LocLearn(n_windows=self.tuning_windows or self.n_windows, **settings), known
+        )
+        self.proposer, self.cues, self.weights = plain.proposer, list(plain.cues), plain.weights
+        if self.codes and self.codes.exact:
+            self.codes = self.codes.fitted(plain.candidates([s.photos[0] for s in known]))
+        if self.pruning:
+            examples = plain.candidates([photo for s in known for photo in s.photos[:3]])
+            self.pruning = self.pruning.fitted(examples, plain.loop().weights.pairwise)
+        if self.division and self.division.retune:
+            finals = [one.final() for one in self.divided(known)]
+            retuned = plain.but().fit_weights(known, finals).weights
+            self.division = replace(self.division, weights_=retuned)
+        return self
 
     def fit_weights(self, sets: Sequence[PhotoSet], problems: Sequence[Problem]) -> Self:
         """Fit the weights alone, on the given windows of meta-training sets."""
@@ -89,91 +126,172 @@ class LocLearn:
         self.weights = tuner.voting(weights, self.learning) if self.voting else weights
         return self
 
+    def locate_sets(self, sets: Sequence[PhotoSet]) -> list[Result]:
+        return locate_together([self], sets)[0]
+
     def predict(self, photos: Photos, negatives: Photos = ()) -> Localization:
-        """Find the common object. Learning, as published, needs `negatives`: photos without it."""
-        return self.predict_problem(self.problem(photos, negatives))
+        """The trace alone of `locate`."""
+        return self._trace(self.problem(photos, negatives), {})
 
     def predict_sets(self, sets: Sequence[PhotoSet]) -> list[Localization]:
-        """`predict` for each set, in parallel. Their true boxes are not looked at."""
-        problems = self.problems(sets)
-        sizes = parallel_map(self._bytes_for, problems, "sizing")
-        return parallel_map_large(self.predict_problem, problems, sizes, "localizing")
+        """The traces alone of `locate_sets`."""
+        return predict_together([self], sets)[0]
 
-    def predict_problem(self, problem: Problem) -> Localization:
-        """`predict` on windows that are given."""
+    def predict_problem(self, problem: Problem, pinned: np.ndarray | None = None) -> Localization:
+        """Solve one CRF, on windows that are given."""
         self.check(problem)
-        return Localization(**_localize(self.loop(), self.cues, problem))
+        return Localization(**_localize(self.loop(), self._described_by, problem, pinned))
 
     def problem(self, photos: Photos, negatives: Photos = ()) -> Problem:
         """The photos with their candidate windows."""
         if not len(photos):
             raise InputError("there are no photos to localize in")
-        own, others = as_photos(photos), as_photos(negatives if self._needs_negatives else ())
-        proposals = self._propose(own, self.n_windows, self.random_state)
-        return Problem(own, proposals, others, self._propose(others, _WINDOWS_OF_A_NEGATIVE, 0))
+        count = self.division.total_windows if self.division else self.n_windows
+        shown, others = as_photos(photos), as_photos(negatives if self.needs_negatives else ())
+        proposals = self._propose(shown, count, self.random_state)
+        return Problem(shown, proposals, others, self._propose(others, _WINDOWS_OF_A_NEGATIVE, 0))
 
     def problems(self, sets: Sequence[PhotoSet]) -> list[Problem]:
         """Each set's problem. A meta-training class is proposed for as if it were new."""
-        return parallel_map(self._problem_of, sets, "candidate windows")
+        return parallel_map(
+            lambda s: self.without(s.label).problem(s.photos, s.negatives),
+            sets,
+            "candidate windows",
+        )
+
+    def divided(self, sets: Sequence[PhotoSet]) -> list[Divided]:
+        """Each set's solved subproblems, for a model with a `division`."""
+        return self._divide(self.problems(sets))
 
     def candidates(self, photos: Photos) -> Candidates:
         """The photos' candidate windows with their descriptors."""
-        return self.problem(photos).describe(self.cues)[0]
+        return self.problem(photos).describe(self._described_by)[0]
 
     def loop(self) -> Loop:
         """The part of this estimator that turns candidates into boxes."""
-        if self.weights is None:
+        if (weights := self.weights) is None:
             raise ValueError("fit this LocLearn on meta-training sets first")
-        weights = self.weights
-        unweighted = {cue.name for cue in self.cues} - set(weights.pairwise)
-        if (
-            unweighted
-            or (self.learning and not weights.appearance)
-            or (self.voting and not weights.voting)
-        ):
-            raise ValueError("this LocLearn has gained a cue, learning or voting: fit it again")
         names = [cue.name for cue in self.cues]
+        untuned = (self.learning and not weights.appearance) or (self.voting and not weights.voting)
+        if untuned or set(names) - set(weights.pairwise):
+            raise ValueError("this LocLearn has gained a cue, learning or voting: fit it again")
+        if self.codes and (self.learning or self.pruning):
+            raise InputError("learning and pruning need descriptors, not binary codes")
         weights = Weights(
             weights.objectness * self.use_objectness,
             {name: weights.pairwise[name] for name in names},
-            {
-                name: alpha
-                for name, alpha in weights.appearance.items()
-                if self.learning and name in names
-            },
+            {cue: a for cue, a in weights.appearance.items() if self.learning and cue in names},
             weights.trust * bool(self.learning),
             weights.voting * self.voting,
         )
-        return Loop(weights, self.learning, self.solver, self.solver_options, self.potentials)
+        pruning = self.pruning and replace(self.pruning, random_state=self.random_state)
+        potentials = self.codes or pruning or self.potentials
+        return Loop(weights, self.learning, self.solver, self.solver_options, potentials)
+
+    def without(self, label: str) -> Self:
+        return self.but(proposer=self.proposer.without(label))
 
     @property
-    def _needs_negatives(self) -> bool:
+    def needs_negatives(self) -> bool:
         return self.learning is not None and self.learning.negatives == "other photos"
 
     def check(self, problem: Problem) -> None:
         """Refuse now what would fail after every window was described."""
-        if self._needs_negatives and not problem.negatives:
+        if self.needs_negatives and not problem.negatives:
             raise InputError('learning needs photos without the class, or negatives="same photos"')
-        if self.solver in TABLE_METHODS:
+        if self.solver in TABLE_METHODS and not self.pruning:
             require_table_memory([len(proposals.scores) for proposals in problem.proposals])
 
-    def _bytes_for(self, problem: Problem) -> int:
+    @property
+    def _described_by(self) -> Sequence[Cue]:
+        few = self.n_windows <= _MOST_REMEMBERED and not self.division
+        return self.codes.encoded(self.cues, self.random_state, few) if self.codes else self.cues
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return self._located(self._trace(self.problem(photos, negatives), pins), top)
+
+    def _located(self, trace: Localization, top: int) -> Located:
+        calibration = UNCALIBRATED if self.calibration is None else self.calibration
+        return Located.by_crf(trace, top, self.loop().weights.voting, calibration)
+
+    def _trace(self, problem: Problem, pins: Pins) -> Localization:
+        model, (final,) = self._final_stage([problem.pinned(pins)])
+        pinned = np.isin(np.arange(len(problem.photos)), list(pins)) if pins else None
+        return model.predict_problem(final, pinned)
+
+    def _divide(self, problems: Sequence[Problem]) -> list[Divided]:
+        if not self.division:
+            raise ValueError("this LocLearn has no division")
+        model = self.but(learning=None) if self.division.learns_in == "final" else self
+        for problem in problems:
+            self.check(problem.select(slice(self.n_windows)))
+        return solve_parts(
+            model.loop(), self._described_by, problems, self.n_windows, self.random_state
+        )
+
+    def _final_stage(self, problems: list[Problem]) -> tuple["LocLearn", list[Problem]]:
+        """The problems that give the boxes, and the model that solves them."""
+        if not (division := self.division):
+            return self, problems
+        learning = None if division.learns_in == "parts" else self.learning
+        model = self.but(
+            division=None, learning=learning, weights=division.weights_ or self.weights
+        )
+        return model, [one.final() for one in self._divide(problems)]
+
+    def _bytes_for(self, problem: Problem) -> float:
         """The descriptors, the solver's copy of them, and its tables if it has any."""
         self.check(problem)
-        windows = len(problem.photos) * self.n_windows
+        windows = len(problem.photos) * len(problem.proposals[0].scores)
         first = problem.photos[0], problem.proposals[0].windows[:1]
-        descriptors = 2 * windows * sum(cue.describe(*first).nbytes for cue in self.cues)
-        return descriptors + (2 * windows**2 if self.solver in TABLE_METHODS else 0)
-
-    def _problem_of(self, photo_set: PhotoSet) -> Problem:
-        as_if_new = self.but(proposer=self.proposer.without(photo_set.label))
-        return as_if_new.problem(photo_set.photos, photo_set.negatives)
+        descriptors = windows * sum(cue.describe(*first).nbytes for cue in self._described_by)
+        if self.pruning:
+            weights = self.loop().weights.pairwise
+            return 3 * descriptors + self.pruning.expected_bytes(problem, self.cues, weights)
+        return 2 * descriptors + (2 * windows**2 if self.solver in TABLE_METHODS else 0)
 
     def _propose(self, photos: list[Photo], count: int, seed: int) -> list[Proposals]:
         propose = partial(self.proposer.propose, count=count, random_state=seed)
         return parallel_map(propose, photos, "candidate windows")
 
 
+def locate_together(models: Sequence[LocLearn], sets: Sequence[PhotoSet]) -> list[list[Result]]:
+    """Each model's `locate_sets`. Neighbours in the list share a set's descriptors and tables."""
+    return [
+        [
+            as_result(named_photos(s), model._located(trace, 1), s.label)
+            for s, trace in zip(sets, traces, strict=True)
+        ]
+        for model, traces in zip(models, predict_together(models, sets), strict=True)
+    ]
+
+
+def predict_together(
+    models: Sequence[LocLearn], sets: Sequence[PhotoSet]
+) -> list[list[Localization]]:
+    """The traces alone of `locate_together`."""
+    stages = [model._final_stage(model.problems(sets)) for model in models]
+    tasks = [[(model, problems[k]) for model, problems in stages] for k in range(len(sets))]
+    sizes = parallel_map(lambda task: max(m._bytes_for(p) for m, p in task), tasks, "sizing")
+    found = parallel_map_large(
+        lambda task: [m.predict_problem(p) for m, p in task], tasks, sizes, "localizing"
+    )
+    return [[traces[k] for traces in found] for k in range(len(models))]
+
+
+@memoized
+def _meta_trained(model: LocLearn, sets: list[PhotoSet]) -> LocLearn:
+    """What all variants of one model share."""
+    model.proposer = deepcopy(model.proposer).fit(sets)
+    problems = model.problems(sets)
+    pairs = (pair for p in problems for pair in zip(p.photos, p.proposals, strict=True))
+    windows = {photo: proposals.windows for photo, proposals in pairs}
+    model.cues = [deepcopy(cue).fit(list(windows), list(windows.values())) for cue in model.cues]
+    return model.fit_weights(sets, problems)
+
+
 @cached
-def _localize(loop: Loop, cues: Sequence[Cue], problem: Problem) -> Arrays:
-    return vars(loop.run(*problem.describe(cues)))
+def _localize(
+    loop: Loop, cues: Sequence[Cue], problem: Problem, pinned: np.ndarray | None
+) -> Arrays:
+    return vars(loop.run(*problem.describe(cues), pinned, with_costs=True))

@@ -1,20 +1,26 @@
 """The localize-and-learn loop (thesis, section 2.1.1), on candidates that are already described."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from loclearn_lib.inference.crf import DistanceCRF
-from loclearn_lib.inference.nodes import CRF
-from loclearn_lib.inference.solvers import solve
+from loclearn_lib.inference.nodes import CRF, Solution
+from loclearn_lib.inference.solvers import Solver, solve
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.learning import Learning, responsibilities
-from loclearn_lib.localization.voting import conditional_costs, vote
+from loclearn_lib.localization.potentials import Potentials
+from loclearn_lib.localization.voting import vote
 from loclearn_lib.localization.weights import Weights
 from loclearn_lib.runtime.cache import Arrays
+from loclearn_lib.runtime.stored import Part
+from loclearn_lib.runtime.summary import summarised
+
+UNARY_TERMS = ("objectness term", "learned appearance")
 
 
+@summarised
 @dataclass(frozen=True)
 class Localization:
     """What was found in N photos, in T localization stages: one, and one more for each learning round."""
@@ -27,6 +33,11 @@ class Localization:
     lower_bounds: np.ndarray  # (T,), NaN where the solver gives none
     converged: np.ndarray  # (T,); for TRW-S, whether the bound certifies the optimum
     responsibilities: np.ndarray  # (N,), in the last stage
+    iterations: np.ndarray = field(default_factory=lambda: np.empty(0))  # (T,), of the solver
+    table_counts: np.ndarray = field(default_factory=lambda: np.empty(0))  # of sparse tables
+    # (N, W), with a field for each term: what a window costs while the other photos keep their
+    # choices, over its photo's ρ.
+    costs: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def after(self, rounds: int) -> np.ndarray:
         """The (N, 4) windows chosen after that many rounds of learning, or at the end if sooner."""
@@ -34,23 +45,12 @@ class Localization:
 
 
 @dataclass(frozen=True)
-class Potentials:
-    """Makes the CRF of a set's candidates. This one keeps the squared distances as they are."""
-
-    def crf(
-        self, candidates: Candidates, unary: np.ndarray, weights: dict[str, float], rho: np.ndarray
-    ) -> CRF:
-        features = {cue: candidates.features[cue] for cue in weights}
-        return DistanceCRF(unary, features, weights, responsibilities=rho)
-
-
-@dataclass(frozen=True)
-class Loop:
+class Loop(Part):
     """All that turns candidates into boxes."""
 
     weights: Weights
     learning: Learning | None = None
-    solver: str = "trws"
+    solver: Solver = "trws"
     solver_options: dict[str, Any] = field(default_factory=dict)
     potentials: Potentials = field(default_factory=Potentials)
 
@@ -70,35 +70,75 @@ class Loop:
         # An SVM gives a score, so it enters the energy negated; the thesis omits the sign.
         return unary - scores, responsibilities(chosen(scores, labels), self.weights.trust)
 
-    def run(self, candidates: Candidates, negatives: Arrays) -> Localization:
-        """`negatives` holds each cue's (M, D) descriptors from photos without the class, if needed."""
-        weights = self.weights
+    def run(
+        self,
+        candidates: Candidates,
+        negatives: Arrays,
+        pinned: np.ndarray | None = None,
+        with_costs: bool = False,
+    ) -> Localization:
+        """`negatives` holds each cue's (M, D) descriptors from photos without the class, if needed.
+
+        The photos that are `pinned` count for more. Tuning saves time by doing without the costs.
+        """
+        stages: list[Solution] = []
         unary, rho = self._generic(candidates)
-        stages = [solve(self.first_crf(candidates), self.solver, **self.solver_options)]
-        while self.learning and len(stages) <= self.learning.iterations:
-            unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
-            crf = self.potentials.crf(candidates, unary, weights.pairwise, rho)
+        for _ in range(1 + (self.learning.iterations if self.learning else 0)):
+            if stages:
+                unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
+            if pinned is not None and pinned.any():
+                rho = rho * pin_weights(pinned) / (rho @ pin_weights(pinned))
+            crf = self.potentials.crf(candidates, unary, self.weights.pairwise, rho)
             stages.append(solve(crf, self.solver, **self.solver_options))
+            scale, counts = getattr(crf, "scale", 1), getattr(crf, "counts", np.empty(0))
+            del crf  # its tables, before the next are built
             if any(np.array_equal(stages[-1].labels, earlier.labels) for earlier in stages[:-1]):
                 break
 
-        boxes = chosen(candidates.windows, stages[-1].labels)
-        if weights.voting:
-            costs = conditional_costs(candidates, unary, weights.pairwise, rho, stages[-1].labels)
-            boxes = np.array(
-                [vote(*own, weights.voting) for own in zip(candidates.windows, costs, strict=True)]
-            )
+        boxes, costs = chosen(candidates.windows, stages[-1].labels), np.empty(0)
+        if with_costs or self.weights.voting:
+            costs = self._costs(candidates, unary, rho, stages[-1].labels)
+        if temperature := self.weights.voting:
+            pairs = zip(candidates.windows, total(costs), strict=True)
+            boxes = np.array([vote(*pair, temperature) for pair in pairs])
         return Localization(
             boxes,
             candidates.windows,
             candidates.objectness,
             labels=np.array([stage.labels for stage in stages]),
-            energies=np.array([stage.energy for stage in stages]),
-            lower_bounds=np.array([stage.lower_bound for stage in stages], float),
+            energies=np.array([stage.energy for stage in stages]) / scale,
+            lower_bounds=np.array([stage.lower_bound for stage in stages], float) / scale,
             converged=np.array([stage.converged for stage in stages]),
             responsibilities=rho,
+            iterations=np.array([stage.iterations for stage in stages]),
+            table_counts=counts,
+            costs=costs,
         )
+
+    def _costs(
+        self, candidates: Candidates, unary: np.ndarray, rho: np.ndarray, labels: np.ndarray
+    ) -> np.ndarray:
+        generic = self._generic(candidates)[0]
+        terms = dict(zip(UNARY_TERMS, (generic, unary - generic), strict=True)) | {
+            cue: weight * self.potentials.distances_to_others(cue, candidates, rho, labels)
+            for cue, weight in self.weights.pairwise.items()
+        }
+        costs = np.empty(unary.shape, [(name, np.float32) for name in terms])
+        for name, values in terms.items():
+            costs[name] = values
+        return costs
 
     def _generic(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         photos = len(candidates.windows)
         return self.weights.objectness * (1 - candidates.objectness), np.full(photos, 1 / photos)
+
+
+def total(costs: np.ndarray, leave_out: Collection[str] = ()) -> np.ndarray:
+    """The sum of the terms of `Localization.costs`."""
+    terms = (costs[name] for name in costs.dtype.names or () if name not in leave_out)
+    return sum(terms, np.zeros(costs.shape))
+
+
+def pin_weights(pinned: np.ndarray) -> np.ndarray:
+    """A factor on each photo's weight, such that the pinned ones have half of it all at least."""
+    return np.where(pinned, max(1, (~pinned).sum() / max(pinned.sum(), 1)), 1.0)

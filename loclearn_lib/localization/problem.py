@@ -1,7 +1,8 @@
 """One set's photos and windows: small enough to send to a worker, or to key the cache."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.objectness.proposer import Proposals
 from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.summary import summarised
 
 
+@summarised
 @dataclass(frozen=True)
 class Problem:
     """Each photo's proposals, and those of photos without the class where learning needs them."""
@@ -20,6 +23,26 @@ class Problem:
     proposals: Sequence[Proposals]
     negatives: Sequence[Photo] = ()
     negative_proposals: Sequence[Proposals] = ()
+
+    def pinned(self, pins: Mapping[int, np.ndarray]) -> Self:
+        """The photos that have a pin have it as every candidate."""
+        proposals = [
+            Proposals(np.tile(pins[n], (len(scores), 1)), scores)
+            if n in pins
+            else Proposals(windows, scores)
+            for n, (windows, scores) in enumerate(self.proposals)
+        ]
+        return replace(self, proposals=proposals)
+
+    def select(self, labels: slice | Sequence[np.ndarray]) -> Self:
+        """With some of each photo's windows: the same slice of all, or each one's indices."""
+        each: Sequence = [labels] * len(self.photos) if isinstance(labels, slice) else labels
+        pairs = zip(self.proposals, each, strict=True)
+        return replace(self, proposals=[Proposals(p.windows[k], p.scores[k]) for p, k in pairs])
+
+    def without_negatives(self) -> "Problem":
+        """So that it shares cache entries with a setup that does not learn."""
+        return Problem(self.photos, self.proposals)
 
     def describe(self, cues: Sequence[Cue]) -> tuple[Candidates, Arrays]:
         """The candidates, and each cue's (M, D) negative descriptors."""

@@ -35,7 +35,8 @@ class Tuner:
 
     def pairwise(self, objectness: float) -> Weights:
         """The pairwise weights, against an objectness weight that stays fixed."""
-        names = [cue.name for cue in self.cues]
+        if not (names := [cue.name for cue in self.cues]):
+            return Weights(objectness)
 
         def weights(values: list[float]) -> Weights:
             return Weights(objectness, dict(zip(names, values, strict=True)))
@@ -112,8 +113,7 @@ def _score_set(
     known: tuple[Problem, Sequence[np.ndarray]],
 ) -> np.ndarray:
     problem, truth = known
-    # Without its negatives, a problem shares cache entries with the setup that does not learn.
-    problem = problem if learns else Problem(problem.photos, problem.proposals)
+    problem = problem if learns else problem.without_negatives()
     boxes = _trial_boxes(loops, cues, problem)["boxes"]
     return np.array([soft_correct(overlaps(trial, truth)) for trial in boxes])
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from loclearn_lib.runtime.stored import Part
+
 
 @dataclass(frozen=True)
-class Weights:
+class Weights(Part):
     """The α of equations 2.2 and 2.3, and two settings that are tuned with them.
 
     Responsibilities sum to one, so weights hold for sets of any size.

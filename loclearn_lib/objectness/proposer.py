@@ -11,8 +11,11 @@ from loclearn_lib.boxes import to_pixels
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.objectness.grid import CELLS, uniform_windows
+from loclearn_lib.runtime.stored import Part
+from loclearn_lib.runtime.summary import summarised
 
 
+@summarised
 class Proposals(NamedTuple):
     """(W, 4) windows in pixels, and (W,) scores from 0 to 1 for how likely each is an object."""
 
@@ -20,7 +23,7 @@ class Proposals(NamedTuple):
     scores: np.ndarray
 
 
-class Proposer(ABC):
+class Proposer(Part, ABC):
     """A source of candidate windows."""
 
     def fit(self, sets: Sequence[PhotoSet]) -> Self:

@@ -3,22 +3,26 @@
 import inspect
 import os
 import shutil
+import warnings
 from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
-from typing import ParamSpec
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from platformdirs import user_cache_path
 
 from loclearn_lib.runtime.files import replacing
-from loclearn_lib.runtime.fingerprint import fingerprint
+from loclearn_lib.runtime.fingerprint import NoFingerprint, fingerprint
+from loclearn_lib.runtime.workers import task_memory
 
 Arrays = dict[str, np.ndarray]
 P = ParamSpec("P")
+R = TypeVar("R")
 
 _FORMAT = "arrays-v1"
+_MOST_MEMOIZED = 32
 _PARTS = (_FORMAT, "demo-scenes", "failed-notebooks", "voc07-download")
 _NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "cv2", "PIL", "skimage", "sklearn")
 
@@ -49,7 +53,8 @@ def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
     def lookup(*args: P.args, **kwargs: P.kwargs) -> Arrays:
         call = signature.bind(*args, **kwargs)
         call.apply_defaults()
-        key = fingerprint((function, call.arguments, _versions()))
+        if not (key := _key(function, call.arguments, _versions())):
+            return {name: np.asarray(value) for name, value in function(*args, **kwargs).items()}
         path = cache_dir() / _FORMAT / function.__name__.strip("_") / f"{key}.npz"
         try:
             with path.open("rb") as file, np.load(file) as entry:
@@ -61,6 +66,45 @@ def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
         return arrays
 
     return lookup
+
+
+def shared(function: Callable[P, R]) -> Callable[P, R]:
+    """Keep a pure function's last result in memory, until the item of a `parallel_map` is done."""
+
+    @wraps(function)
+    def lookup(*args: P.args, **kwargs: P.kwargs) -> R:
+        if (memory := task_memory()) is None or not (key := _key(args, kwargs)):
+            return function(*args, **kwargs)
+        if key not in memory.get(function, {}):
+            memory[function] = {}  # first, since a result can be gigabytes
+            memory[function] = {key: function(*args, **kwargs)}
+        return memory[function][key]
+
+    return lookup
+
+
+def memoized(function: Callable[P, R]) -> Callable[P, R]:
+    """Keep a pure function's latest results in memory, keyed by its arguments' content."""
+    results: dict[str, R] = {}
+
+    @wraps(function)
+    def lookup(*args: P.args, **kwargs: P.kwargs) -> R:
+        if not (key := _key(args, kwargs)):
+            return function(*args, **kwargs)
+        results[key] = results.pop(key) if key in results else function(*args, **kwargs)
+        if len(results) > _MOST_MEMOIZED:
+            del results[next(iter(results))]
+        return results[key]
+
+    return lookup
+
+
+def _key(*values: object) -> str:
+    try:
+        return fingerprint(values)
+    except NoFingerprint as error:
+        warnings.warn(f"not cached, since {error}", stacklevel=1)
+        return ""
 
 
 def _store(path: Path, arrays: Arrays) -> None:

@@ -35,13 +35,13 @@ def require_writable(folder: Path, what: str, hint: str = "") -> None:
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Ignore Ctrl-C during a row of renames. Only the main thread gets signals."""
-    signs = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
-    handlers = {sign: signal.signal(sign, signal.SIG_IGN) for sign in signs}
+    numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
     try:
         yield
     finally:
-        for sign, handler in handlers.items():
-            signal.signal(sign, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def digest_of(parts: Iterable[bytes]) -> str:

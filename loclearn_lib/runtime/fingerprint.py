@@ -1,100 +1,175 @@
 """Digests of values together with the code behind them: the keys of the cache."""
 
-import ast
-import dataclasses
+import dis
 import hashlib
+import os
 import sys
-from collections.abc import Iterator
-from functools import cache, partial
+import sysconfig
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
+from importlib import import_module
 from pathlib import Path
-from types import MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
-_PACKAGE = Path(__file__).parents[1]
-# Read at import, so that a file edited under a live kernel cannot relabel the old code's results.
-_SOURCES = {
-    ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): (
-        path.read_bytes()
-    )
-    for path in _PACKAGE.rglob("*.py")
-}
+from loclearn_lib.runtime.library_code import SOURCES, library_code
+
+_MOST_FILES = 1000  # in a folder that a value names
+
+
+class NoFingerprint(TypeError):
+    """A value whose content cannot be known, such as an open file."""
 
 
 def fingerprint(value: object) -> str:
-    """Digest arrays, containers, dataclasses and functions by their content.
+    """Digest a value by its content, and a `Path` by that of its files too.
 
-    A function or an instance also stands for its module and for every library module which that
-    one imports, however indirectly. An object with `__fingerprint__()` stands for what that returns.
+    The library's code stands for all of the library that it imports. A user's code stands for what
+    it is in memory, with all that it refers to; and an installed package's for its name and version.
+    An object with `__fingerprint__()` stands for what that returns.
     """
     digest = hashlib.sha256()
-    for part in _parts(value):
-        digest.update(len(part).to_bytes(8) + part)
+    try:
+        for part in _parts(value, {}):
+            digest.update(len(part).to_bytes(8))
+            digest.update(part)
+    except RecursionError:
+        raise NoFingerprint("a value contains itself") from None
     return digest.hexdigest()[:32]
 
 
-def _parts(value: Any) -> Iterator[bytes]:
+def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | bytes | int | float):
         yield repr(value).encode()
-    elif isinstance(value, np.ndarray):
+    elif type(value) is np.ndarray and not value.dtype.hasobject:
         yield f"{value.dtype}{value.shape}".encode()
         yield value.tobytes()
     elif isinstance(value, list | tuple):
         yield b"[%d" % len(value)
         for item in value:
-            yield from _parts(item)
-    elif isinstance(value, dict):
-        yield from _parts(list(value.items()))
-    elif isinstance(value, partial):
-        yield from _parts((value.func, value.args, value.keywords))
-    elif isinstance(value, MethodType):
-        yield from _parts((value.__func__, value.__self__))
-    elif hasattr(value, "__qualname__"):
-        yield _code_of(value)
-    elif hasattr(value, "__fingerprint__"):
-        yield from _parts((type(value), value.__fingerprint__()))
-    elif dataclasses.is_dataclass(value) or hasattr(value, "__dict__"):
-        yield from _parts((type(value), sorted(vars(value).items())))
+            yield from _parts(item, seen)
     else:
-        raise TypeError(f"cannot fingerprint a {type(value).__name__}")
+        yield from _parts(_content(value, seen), seen)
 
 
-def _code_of(definition: Any) -> bytes:
-    module = definition.__module__
-    if module in _SOURCES:
-        return definition.__qualname__.encode() + _library_code(module)
-    # A user's own, which may call any of the library. A notebook's is pickled with its code, and a
-    # module's by name alone.
-    path = getattr(sys.modules.get(module), "__file__", None)
-    source = Path(path).read_bytes() if path else b""
-    return cloudpickle.dumps(definition) + source + b"".join(map(_library_code, sorted(_SOURCES)))
+def _content(value: Any, seen: dict[Any, int]) -> Any:
+    """Simpler values that say all there is to this one."""
+    if type(value) is dict:
+        return list(value.items())
+    if isinstance(value, type | FunctionType | ModuleType):
+        return _definition(value, seen)
+    if hasattr(type(value), "__fingerprint__"):
+        return type(value), value.__fingerprint__()
+    if type(value).__module__ in SOURCES:
+        return type(value), sorted(vars(value).items())
+    if isinstance(value, set | frozenset):
+        return "set", sorted(map(fingerprint, value))
+    if isinstance(value, os.PathLike):
+        return "path", os.fspath(value), _files(Path(value))
+    if isinstance(value, MethodType):
+        return value.__func__, value.__self__
+    if isinstance(value, property | cached_property):
+        return getattr(value, "fget", None) or vars(value)["func"]
+    if hasattr(value, "__wrapped__"):
+        return type(value), value.__wrapped__  # such as `lru_cache` and `njit`
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        plain = value.detach().cpu().to_dense()  # its pickle would hold an address
+        return str(value.dtype), (plain.float() if plain.dtype == torch.bfloat16 else plain).numpy()
+    return type(value), _as_pickled(value)
+
+
+def _as_pickled(value: Any) -> Any:
+    try:
+        state = value.__reduce_ex__(4)
+    except Exception as error:  # whatever the object's own code raises
+        raise NoFingerprint(f"a {type(value).__name__} has no fingerprint: {error}") from None
+    if isinstance(state, str):  # a name in its module
+        return getattr(value, "__module__", None), state
+    return [list(part) if isinstance(part, Iterator) else part for part in state]
+
+
+def _files(path: Path) -> list[tuple[str, str]]:
+    files = [file for file in (path, *path.rglob("*")) if file.is_file()]
+    if len(files) > _MOST_FILES:
+        raise NoFingerprint(f"{path} holds more than {_MOST_FILES:,} files")
+    versions = ((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files))
+    return sorted((str(f), _file_digest(f, v)) for f, v in zip(files, versions, strict=True))
+
+
+@lru_cache(maxsize=4 * _MOST_FILES)
+def _file_digest(path: Path, _version: tuple) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _definition(value: Any, seen: dict[Any, int]) -> Any:
+    module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
+    name = getattr(value, "__qualname__", "")
+    if isinstance(value, FunctionType) and _is_decorated(value):
+        return vars(value)["__wrapped__"]
+    if module in SOURCES and isinstance(value, ModuleType):
+        return module, [library_code(other) for other in sorted(SOURCES)]
+    if value in seen:  # code may refer to itself
+        return seen[value]
+    if module in SOURCES:
+        origin: Any = library_code(module)
+    elif not (origin := _installed(module)):
+        seen[value] = len(seen)
+        origin = _function(value) if isinstance(value, FunctionType) else _members(value)
+    return name, origin, [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
+
+
+def _is_decorated(function: FunctionType) -> bool:
+    """By the library, as with `cached`, or by an installed package: the wrapper changes no result."""
+    home = function.__globals__.get("__name__", "")
+    return hasattr(function, "__wrapped__") and bool(home in SOURCES or _installed(home))
 
 
 @cache
-def _library_code(module: str) -> bytes:
-    reached, pending = {}, [module]
-    while pending:
-        name = pending.pop()
-        if name not in reached:
-            reached[name], imports = _parse(name)
-            pending += imports
-    return hashlib.sha256(repr(sorted(reached.items())).encode()).digest()
+def _installed(module: str) -> tuple | None:
+    """What stands for a module of Python's or of an installed package. None for a user's own."""
+    package = module.partition(".")[0]
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    if package in sys.stdlib_module_names and (
+        not file.name or file.is_relative_to(sysconfig.get_path("stdlib"))
+    ):
+        return module, sys.version
+    home = Path(getattr(sys.modules.get(package), "__file__", None) or file)
+    if {"site-packages", "dist-packages"} & set(home.parts):
+        return module, str(getattr(sys.modules[package], "__version__", home.stat().st_mtime_ns))
+    return None
 
 
-@cache
-def _parse(module: str) -> tuple[str, list[str]]:
-    """A module's code, less layout, comments and docstrings; and its imports from the library."""
-    tree = ast.parse(_SOURCES[module])
-    imports = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            imports += [f"{node.module}", *(f"{node.module}.{name.name}" for name in node.names)]
-        elif isinstance(node, ast.Import):
-            imports += [name.name for name in node.names]
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            node.value.value = None
-    return ast.dump(tree), [name for name in imports if name in _SOURCES]
+def _members(holder: type | ModuleType) -> Any:
+    """Of the special names, only methods count: the others are Python's own bookkeeping."""
+    return getattr(holder, "__bases__", ()), {
+        name: member
+        for name, member in sorted(vars(holder).items())
+        if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+    }
+
+
+def _function(function: FunctionType) -> Any:
+    code = _code(function.__code__, function.__globals__)
+    return code, function.__defaults__, function.__kwdefaults__
+
+
+def _code(code: CodeType, namespace: Mapping[str, Any]) -> Any:
+    """Bytecode with its constants, the globals that it reads and the modules that it imports."""
+    used = []
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            used.append(namespace.get(step.argval))
+        elif step.opname == "IMPORT_NAME":
+            with suppress(ImportError, ValueError):  # then it is relative, or optional
+                used.append(import_module(step.argval))
+                continue
+            if package := namespace.get("__package__"):
+                raise NoFingerprint(f"a function of {package} has a relative import in its body")
+    constants = [_code(c, namespace) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return code.co_code, code.co_names, constants, used

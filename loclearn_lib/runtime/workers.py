@@ -50,7 +50,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> 
     workers. A map inside a map is a plain loop.
     """
     items = list(items)
-    if getattr(_task, "running", False):
+    if task_memory() is not None:
         return [function(item) for item in items]
     size = max(1, len(items) // 64)  # many small items travel together, with one copy of a model
     batches = [items[start : start + size] for start in range(0, len(items), size)]
@@ -100,12 +100,17 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(function, items))
 
 
+def task_memory() -> dict | None:
+    """A place for what one item of a map wants to keep. None outside a map."""
+    return getattr(_task, "memory", None)
+
+
 def _run_large(function: Callable[[T], R], threads: int, item: T) -> R:
     _task.threads = threads
     try:
         return function(item)
     finally:
-        _task.threads = 1
+        _task.threads, _task.memory = 1, task_memory() and {}
         # glibc keeps freed memory, so each worker would stay as large as its largest item.
         if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
             libc.malloc_trim(0)
@@ -130,12 +135,15 @@ def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
 def _run_batch(function: Callable[[T], R], batch: list[T]) -> list[R]:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    _task.running = True
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1):
-            return [function(item) for item in batch]
+            results = []
+            for item in batch:
+                _task.memory = {}
+                results.append(function(item))
+            return results
     finally:
-        _task.running = False
+        _task.memory = None
         cv2.setNumThreads(threads)
 
 

@@ -1,9 +1,9 @@
 """What notebooks use to score, draw and report."""
 
+from loclearn_lib.data.gallery import Panel, draw_panel, gallery
 from loclearn_lib.study.chapter import Chapter
-from loclearn_lib.study.drawings import Panel, diagram, draw_panel, gallery
 from loclearn_lib.study.pages import claims_table, evidence_link
-from loclearn_lib.study.plots import corloc_chart, interval_lines, log_x, log_y
+from loclearn_lib.study.plots import corloc_chart, diagram, interval_lines, log_x, log_y
 from loclearn_lib.study.results import Results, mismatches
 from loclearn_lib.study.scoreboard import Scoreboard, in_words
 from loclearn_lib.study.timing import best_time, cold_time, peak_bytes

@@ -9,10 +9,10 @@ from typing import Any
 
 import nbformat
 
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 from loclearn_lib.study.parameters import check, check_together, read_parameters
 from loclearn_lib.study.sources import Sources
-from loclearn_lib.tool.methods import DEEP_HINT, has_deep_extra
+from loclearn_lib.tool.methods import has_deep_extra
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import NullLocator
 
 from loclearn_lib.metrics import Estimate
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GREY = (
-    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#7F8794",
-)  # fmt: skip
-WIDTH = 9  # inches, for a figure as wide as the page
+from loclearn_lib.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, WIDTH
 
 
 def use_style() -> None:
@@ -74,3 +70,32 @@ def log_x(axes: Axes, ticks: Sequence[float]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
+
+
+def diagram(
+    steps: Mapping[str, tuple[float, float, str]], arrows: Sequence[tuple[str, str]], height: float
+) -> Figure:
+    """Boxes `{key: (x, y, text)}` in the unit square. Arrows that run both ways are bent apart."""
+    figure, axes = plt.subplots(figsize=(WIDTH, height))
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.set_axis_off()
+    frame = {"boxstyle": "round,pad=0.55", "facecolor": "#EAF3FA", "edgecolor": BLUE}
+    texts = {
+        key: axes.text(x, y, text, ha="center", va="center", fontsize=9, bbox=frame)
+        for key, (x, y, text) in steps.items()
+    }
+    for start, end in arrows:
+        axes.add_artist(
+            FancyArrowPatch(
+                steps[start][:2],
+                steps[end][:2],
+                patchA=texts[start].get_bbox_patch(),
+                patchB=texts[end].get_bbox_patch(),
+                connectionstyle=f"arc3,rad={0.35 if (end, start) in arrows else 0}",
+                arrowstyle="-|>",
+                mutation_scale=14,
+                color=GREY,
+                zorder=4,  # drawn after the boxes, whose outlines are known only then
+            )
+        )
+    return figure

@@ -11,7 +11,7 @@ import nbformat
 
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.cluster import connect
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.study.execute import ChapterFailed, execute
 from loclearn_lib.study.inputs import data_of
@@ -20,7 +20,6 @@ from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.records import Records, environment
 from loclearn_lib.study.report import open_report, preview, publish, require_room
 from loclearn_lib.study.sources import Sources
-from loclearn_lib.tool.methods import DEEP_HINT
 
 # These name places on this machine, so they are not for the record.
 _PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")

@@ -2,24 +2,24 @@
 
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
 import joblib
-import numpy as np
 import pandas as pd
 
-from loclearn_lib.export.output import check_output, write_output
-from loclearn_lib.localization.instances import Instances, distinct
+from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.inputs import Note, Paths, named_paths, read_pins, readable
+from loclearn_lib.export.output import LOCALIZE_COLUMNS, check_output, write_result
+from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.cache import cache_dir
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.runtime.workers import use_workers
-from loclearn_lib.tool.inputs import Paths, named_paths, read_pins, readable
-from loclearn_lib.tool.methods import DEEP_HINT, choose, has_deep_extra, load_method
+from loclearn_lib.tool.methods import choose, has_deep_extra, shipped
 
-COLUMNS = ["filename", "xmin", "ymin", "xmax", "ymax", "score", "rank"]
 _MOST_INSTANCES = 20
 _LEAST_LATER_SCORE = 0.1  # below this, a photo's second box is nearly always the background
 _MOST_DEFAULT_JOBS = 8  # each loads the model
@@ -59,66 +59,78 @@ def localize(
     -------
     A row for each box: filename, xmin, ymin, xmax, ymax, score and rank.
     """
-    notes: list[str] = []
-
-    def say(note: str) -> None:
-        notes.append(note)
-        print(note, file=sys.stderr)
-
+    notes = _Notes()
     _check_options(top, min_score, label, jobs)
     features = choose(features, model)
+    named, others = _find_files(paths, negatives, notes.add)
+    pins = {} if pin is None else read_pins(pin, named, label)
+    _check_places(out, formats, [*named.values(), *others.values()])
+
+    use_workers(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), scheduler)
+    localizer = _announced(shipped(features, model, parameters), features, notes.add)
+    photos, without = readable(named, notes.add), readable(others, notes.add) if others else ()
+    if len(photos) < _FEW_PHOTOS:
+        notes.add(
+            "More photos of the same kind of thing give better boxes: twenty or more is best."
+        )
+    pins = {entry.name: pins[entry.name] for entry in photos if entry.name in pins}
+    found = localizer.locate(photos, negatives=without, pins=pins, top=top)
+
+    result = _confident(found, min_score, notes.add).with_class(label)
+    if out is not None:
+        write_result(Path(out), result, formats, notes)
+    return result.table()[LOCALIZE_COLUMNS]
+
+
+class _Notes(list[str]):
+    """What a user should know, on stderr now and in the gallery later."""
+
+    def add(self, note: str) -> None:
+        self.append(note)
+        print(note, file=sys.stderr)
+
+
+def _find_files(
+    paths: Paths, negatives: Paths | None, note: Note
+) -> tuple[dict[str, Path], dict[str, Path]]:
     apart = [Path(negatives)] if isinstance(negatives, str | PathLike) else []
-    named = named_paths(paths, say, apart)
-    others = {} if negatives is None else named_paths(negatives, say)
+    named = named_paths(paths, note, apart)
+    others = {} if negatives is None else named_paths(negatives, note)
     if shared := {p.resolve() for p in named.values()} & {p.resolve() for p in others.values()}:
         raise InputError(f"{min(shared)} is both among the photos and among the negatives")
-    pins = {} if pin is None else read_pins(Path(pin), named, label)
+    return named, others
+
+
+def _check_places(out: str | Path | None, formats: Collection[str], inputs: list[Path]) -> None:
     require_writable(cache_dir(), "the cache", "; set LOCLEARN_CACHE")
     if out is not None:
-        check_output(Path(out), formats, [*named.values(), *others.values()])
+        check_output(Path(out), formats, inputs)
     elif formats:
         raise InputError("label files need a folder: give `out`")
-    use_workers(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), scheduler)
-    method = load_method(features, model, parameters)
 
+
+def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:
     better = "leave out --features" if has_deep_extra() else DEEP_HINT
-    say(
-        f"Using the {features} features."
-        + f" For dino, which also finds small objects, {better}." * (features != "dino")
-    )
-    if caveat := getattr(method, "caveat", ""):
-        say(caveat)
-    photos = readable(named, say)
-    without = list(readable(others, say).values()) if others else []
-    if len(photos) < _FEW_PHOTOS:
-        say("More photos of the same kind of thing give better boxes: twenty or more is best.")
-    held = {n: pins[name][0] for n, name in enumerate(photos) if name in pins}
-    found = method.predict(list(photos.values()), without, held, top)
+    hint = f" For dino, which also finds small objects, {better}." * (features != "dino")
+    note(f"Using the {features} features.{hint}")
+    if caveat := getattr(localizer, "caveat", ""):
+        note(caveat)
+    return localizer
 
-    rows = [
-        (name, *box.tolist(), round(float(score), 4), rank)
-        for name, own in zip(photos, found, strict=True)
-        for rank, (box, score) in enumerate(
-            _scored(own, method.calibration, pins.get(name)), start=1
+
+def _confident(found: Dataset, min_score: float, note: Note) -> Dataset:
+    entries = []
+    for entry in found:
+        rounded = (replace(i, score=round(i.score or 0, 4)) for i in entry.instances)
+        kept = (
+            i
+            for i in rounded
+            if (i.score or 0) >= max(min_score, _LEAST_LATER_SCORE * (i.rank != 1))
         )
-        if rank <= max(top, len(pins.get(name, ())))
-        and round(score, 4) >= max(min_score, _LEAST_LATER_SCORE * (rank > 1))
-    ]
-    boxes = pd.DataFrame(rows, columns=COLUMNS)
-    if left_out := len(photos) - boxes["filename"].nunique():
-        say(f"No box scores {min_score:g} or more in {left_out:,} of the photos.")
-    if out is not None:
-        write_output(Path(out), photos, boxes, formats=formats, label=label, notes=notes)
-    return boxes
-
-
-def _scored(
-    found: Instances, calibration: np.ndarray, pinned: np.ndarray | None
-) -> list[tuple[np.ndarray, float]]:
-    scored = list(zip(found.boxes, found.chances(calibration), strict=True))
-    if pinned is None:
-        return scored
-    return [(box, 1.0) for box in pinned] + [s for s in scored if distinct(s[0][None], pinned)[0]]
+        entries.append(replace(entry, instances=tuple(kept)))
+    if left_out := sum(not entry.instances for entry in entries):
+        note(f"No box scores {min_score:g} or more in {left_out:,} of the photos.")
+    return Dataset(entries)
 
 
 def _check_options(top: int, min_score: float, label: str, jobs: int) -> None:

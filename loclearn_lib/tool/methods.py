@@ -1,35 +1,15 @@
-"""The two ways to find boxes, behind one interface, and the parameters that ship for each."""
+"""The two ways to find boxes, and the parameters that ship for each."""
 
-from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
 
-import numpy as np
-
-from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
-from loclearn_lib.localization.classic import ClassicLocLearn
-from loclearn_lib.localization.instances import Instances
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.localization.classic import Classic
+from loclearn_lib.localization.localizer import Localizer
+from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 
 FEATURES = ("classic", "dino")
-DEEP_HINT = 'install the deep extra: pip install ".[deep]" in a clone'
 _SHIPPED = Path(__file__).with_name("shipped")
-
-
-class Method(Protocol):
-    calibration: np.ndarray
-
-    def predict(
-        self,
-        photos: Sequence[Photo],
-        negatives: Sequence[Photo] = (),
-        pins: Mapping[int, np.ndarray] | None = None,
-        most: int = 1,
-    ) -> list[Instances]: ...
-
-    def save(self, path: Path) -> None: ...
 
 
 def has_deep_extra() -> bool:
@@ -48,22 +28,23 @@ def choose(features: str | None, model: str | None) -> str:
     return features
 
 
-def load_method(
+def shipped(
     features: str, model: str | None = None, parameters: Path | str | None = None
-) -> Method:
+) -> Localizer:
     """With the `parameters` that `loclearn fit` wrote, or else with the shipped ones."""
+    choose(features, model if features == "dino" else None)
     path = Path(parameters or _SHIPPED / f"{features}.npz")
     if features == "classic":
-        return ClassicLocLearn.load(path)
+        return Classic.load(path)
     from loclearn_lib.deep import DinoLocLearn
 
     return DinoLocLearn.load(path, model)
 
 
-def fit_method(features: str, data: StudyData, model: str | None = None) -> Method:
+def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:
     """Meta-train anew, as the shipped parameters were."""
     if features == "classic":
-        return ClassicLocLearn.fitted(data.meta_sets)
+        return Classic().fit(data.meta_sets)
     from loclearn_lib.deep import fit_dino
 
     return fit_dino(data, model)

@@ -66,10 +66,12 @@ def test_a_list_of_photos_picks_and_is_checked(folder):
 
 
 def test_classes_that_the_folder_lacks_or_that_leak_are_refused(folder):
-    with pytest.raises(InputError, match="no whole 'aeroplane'"):
+    with pytest.raises(
+        InputError, match="only person, and the study needs a class to test on and two"
+    ):
         load_data(folder)
     with pytest.raises(InputError, match="'cat' cannot be both"):
-        load_data(folder, test_classes=["Cat"])
+        load_data(folder, test_classes=["Cat"], meta_classes=["cat", "dog"])
 
 
 def test_a_photo_is_upright_and_a_broken_one_is_named(tmp_path):

@@ -12,7 +12,7 @@ from loclearn_lib.data import load_data  # noqa: E402
 from loclearn_lib.deep import Backbone, Dino, DinoLocLearn, fit_dino, largest_component  # noqa: E402
 from loclearn_lib.deep.background import Background  # noqa: E402
 from loclearn_lib.deep.neighbours import Neighbours  # noqa: E402
-from loclearn_lib.deep.patches import GRID, coverage, overlaps  # noqa: E402
+from loclearn_lib.deep.patches import coverage, overlaps  # noqa: E402
 from loclearn_lib.deep.regions import regions  # noqa: E402
 from loclearn_lib.objectness import RandomWindows  # noqa: E402
 
@@ -58,7 +58,7 @@ def test_box_arithmetic_on_patches_matches_numpy():
     corners = np.sort(np.random.default_rng(0).random((30, 2, 2)), axis=1)
     boxes = torch.tensor(corners.reshape(1, -1, 4))
     plain = boxes[0].numpy()
-    np.testing.assert_allclose(coverage(boxes)[0].mean(dim=1), area(plain))
+    np.testing.assert_allclose(coverage(boxes, 7)[0].mean(dim=1), area(plain))
     np.testing.assert_allclose(overlaps(boxes, boxes)[0], iou(plain[:, None], plain))
 
 
@@ -70,9 +70,9 @@ def test_spreading_over_neighbours_is_a_matrix_product():
 
 
 def test_regions_hold_each_object_and_start_with_the_largest():
-    objects = torch.tensor([[2, 3, 12, 20], [18, 5, 24, 10]]) / GRID
-    chance = coverage(objects).amax(dim=0).numpy()
-    ious = iou(regions(chance, chance)[:, None], objects.numpy())
+    objects = torch.tensor([[2, 3, 12, 20], [18, 5, 24, 10]]) / 28
+    inside = coverage(objects, 28).amax(dim=0).numpy()
+    ious = iou(regions(inside, inside)[:, None], objects.numpy())
     assert ious[0, 0] > 0.95 and ious[:, 1].max() > 0.95
 
 

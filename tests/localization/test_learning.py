@@ -6,11 +6,11 @@ from pytest import approx
 from sklearn.svm import LinearSVC
 
 from loclearn_lib import DistanceCRF
-from loclearn_lib.localization import Candidates, Learning, Weights
+from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
 from loclearn_lib.localization.learning import responsibilities
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.svm import train_svm
-from loclearn_lib.localization.voting import conditional_costs, vote
+from loclearn_lib.localization.voting import vote
 
 
 @pytest.mark.parametrize("cost", [0.3, 3, 100])
@@ -71,7 +71,7 @@ def test_conditional_costs_are_differences_of_the_energy():
     )
     crf = DistanceCRF(unary, candidates.features, {"x": 2}, responsibilities=rho)
     energies = np.array([crf.energy([2, 0, label, 0]) for label in range(3)])
-    costs = conditional_costs(candidates, unary, {"x": 2}, rho, labels)[2]
+    costs = (unary + 2 * Potentials().distances_to_others("x", candidates, rho, labels))[2]
     assert rho[2] * (costs - costs[0]) == approx(energies - energies[0], abs=1e-5)
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from loclearn_lib import localize
 from loclearn_lib.boxes import area, best_iou
 from loclearn_lib.cli import main
-from loclearn_lib.localization.instances import Instances, calibrate, distinct
+from loclearn_lib.localization.instances import Ranked, calibrate, distinct
 from loclearn_lib.tool import methods
 
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
@@ -115,10 +115,10 @@ def test_bad_input_gets_its_cause(arguments, cause, folder, tmp_path, monkeypatc
     assert cause in capsys.readouterr().err.splitlines()[-1]
 
 
-def test_calibration_recovers_the_true_chances():
+def test_calibration_recovers_the_true_probabilities():
     rng, box = np.random.default_rng(0), np.array([[0, 0, 9, 9]])
-    found = [Instances(box, np.array([[x, 0, 0]])) for x in rng.normal(size=3000)]
-    right = [rng.random() < 1 / (1 + np.exp(1 - 2 * one.signs[0, 0])) for one in found]
+    found = [Ranked(box, np.array([[x, 0, 0]])) for x in rng.normal(size=3000)]
+    right = [rng.random() < 1 / (1 + np.exp(1 - 2 * one.features[0, 0])) for one in found]
     np.testing.assert_allclose(
         calibrate(found, [box[: int(r)] for r in right])[:2], [-1, 2], atol=0.2
     )
@@ -139,6 +139,6 @@ def test_dino_boxes_the_whole_object_in_close_ups(voc):
         for entry in voc.known
         if (area(entry.boxes("cat")) > 0.4 * np.prod(entry.photo.size)).any()
     ][:16]
-    found = methods.load_method("dino").without("cat").predict([entry.photo for entry in close])
+    found = methods.shipped("dino").without("cat").predict([entry.photo for entry in close])
     pairs = zip(found, close, strict=True)
     assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14

@@ -10,6 +10,7 @@ from PIL import Image
 
 from loclearn_lib.data.demo.figures import META_FIGURES, TEST_FIGURES
 from loclearn_lib.data.demo.scenes import paint_scene
+from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.fingerprint import fingerprint
 
@@ -38,6 +39,11 @@ def demo_folder() -> Path:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
     return folder
+
+
+def is_demo_scene(photo: Photo) -> bool:
+    """By its place, since a user's folder may be called "demo" too."""
+    return cache_dir() / "demo-scenes" in photo.path.parents
 
 
 def _write_scenes(folder: Path) -> None:

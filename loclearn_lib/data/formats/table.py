@@ -4,16 +4,15 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from bs4 import UnicodeDammit
+import clevercsv
 
+from loclearn_lib.data.dataset import COLUMNS, Annotated, Dataset, Instance
+from loclearn_lib.data.formats.common import beside, checked, made, read_text
 from loclearn_lib.runtime.errors import InputError
-
-Corners = tuple[float, float, float, float]
 
 # Headers in lower case and with letters and digits alone, the likeliest first.
 _HEADERS = {
@@ -31,48 +30,41 @@ _HEADERS = {
     "score": "score confidence conf",
     "rank": "rank",
 }
+_SNIFFED = 20_000  # characters
 _FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 _CORNERS, _SIZED = ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height")
 
 
-class Labelled(NamedTuple):
-    """One box of a label file. `label` is in lower case; `alias` is a second guess at `name`."""
-
-    name: str
-    box: Corners
-    label: str = ""
-    score: float | None = None
-    rank: float | None = None
-    alias: str = ""
-
-
-def checked(box: Corners, place: str) -> Corners:
-    if not (all(map(math.isfinite, box)) and box[0] < box[2] and box[1] < box[3]):
-        corners = ", ".join(f"{corner:g}" for corner in box)
-        raise ValueError(f"{place}: the box ({corners}) does not end after it starts")
-    return box
-
-
-def read_box_table(path: Path) -> list[Labelled]:
+def read(path: Path) -> list[Annotated]:
     """The rows under the first header that names a photo and a box, with `,`, `;`, tab or `|`."""
-    content = path.read_bytes()
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: a workbook or an archive, not a table: save it as CSV")
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return parse(read_text(path), path)
+
+
+def parse(text: str, path: Path) -> list[Annotated]:
+    objects: dict[str, list[Instance]] = {}
     try:
-        for separator in ",;\t|":
-            rows = csv.reader(
-                io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-            )
-            with suppress(StopIteration):
-                header = next(row for row in rows if _columns(row))
-                boxes = list(_boxes(((rows.line_num, row) for row in rows), header))
-                if boxes and all(max(box.box) <= 1 for box in boxes):
-                    raise ValueError("the boxes are shares of the photo, and must be in pixels")
-                return boxes
+        dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED], delimiters=list(",;\t|"))
+        separator = (dialect and dialect.delimiter) or ","
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+        if not (header := next((row for row in rows if _columns(row)), None)):
+            raise ValueError("no header with the columns filename, xmin, ymin, xmax and ymax")
+        for name, instance in _boxes(((rows.line_num, row) for row in rows), header):
+            objects.setdefault(name, []).append(instance)
+        if objects and all(max(i.box) <= 1 for found in objects.values() for i in found):
+            raise ValueError("the boxes are shares of the photo, and must be in pixels")
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    raise InputError(f"{path}: no header with the columns filename, xmin, ymin, xmax and ymax")
+    return [Annotated(beside(path, name), tuple(found), name) for name, found in objects.items()]
+
+
+def write(path: Path, dataset: Dataset, columns: Sequence[str] = COLUMNS) -> None:
+    boxes = dataset.table()
+    # A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file.
+    boxes["filename"] = [re.sub(r"^(?=[=+\-@\s'])", "./", name) for name in boxes["filename"]]
+    boxes["class"] = [re.sub(r"^(?=[=+\-@])", "'", label) for label in boxes["class"]]
+    boxes.to_csv(made(path), columns=list(columns), index=False, lineterminator="\n")
 
 
 def _plain(header: list[str]) -> list[str]:
@@ -92,7 +84,9 @@ def _columns(header: list[str]) -> dict[str, int]:
     return kept if wanted <= found.keys() else {}
 
 
-def _boxes(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> Iterator[Labelled]:
+def _boxes(
+    rows: Iterator[tuple[int, list[str]]], header: list[str]
+) -> Iterator[tuple[str, Instance]]:
     columns, plain = _columns(header), _plain(header)
     for k in columns.values():
         if plain.count(plain[k]) > 1:
@@ -117,7 +111,8 @@ def _boxes(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> Iterator
         )
         bare = cells.get("folder") and not re.search(r"[/\\]", cells["name"])
         name = f"{cells['folder']}/{cells['name']}" if bare else cells["name"]
-        yield Labelled(name, box, cells.get("label", "").lower(), score, rank)
+        label = re.sub(r"^'(?=[=+\-@])", "", cells.get("label", "")).lower()
+        yield name, Instance(label, "", box, score=score, rank=rank)
 
 
 def _number(cell: str, field: str, line: int) -> float:

@@ -1,6 +1,7 @@
-"""Photos with boxes, and flow diagrams."""
+"""Photos with boxes, as figures."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
@@ -8,17 +9,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch, Rectangle
+from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.study.plots import BLUE, GREY, RED, WIDTH, YELLOW
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.summary import summarised
+from loclearn_lib.style import BLACK, BLUE, GREEN, ORANGE, PINK, RED, WIDTH, YELLOW
 
-_LINES: tuple[tuple[str, Any], ...] = ((YELLOW, "--"), (BLUE, "-"), (RED, "-"))
+_COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, BLACK)
+_LINES: list[tuple[str, Any]] = [
+    (YELLOW, "--"),
+    *((c, d) for d in ("-", ":", "-.") for c in _COLOURS),
+]
 
 
+@summarised
 class Panel(NamedTuple):
-    """A photo with up to three named layers of (..., 4) boxes, the true ones first."""
+    """A photo with named layers of (..., 4) boxes, the true ones first."""
 
     photo: Photo
     layers: Mapping[str, np.ndarray]
@@ -29,14 +37,27 @@ def gallery(rows: Sequence[Sequence[Panel]]) -> Figure:
     """Rows of panels, which may differ in length, under one legend."""
     columns = max(map(len, rows))
     height = 0.4 + len(rows) * (0.8 * WIDTH / columns + 0.25)
-    figure, grid = plt.subplots(len(rows), columns, figsize=(WIDTH, height), squeeze=False)
+    figure, grid = plt.subplots(
+        len(rows), columns, figsize=(WIDTH, height), squeeze=False, layout="constrained"
+    )
     legend: dict[str, Line2D] = {}
     for panels, row in zip(rows, grid, strict=True):
         for axes in row:
             axes.set_axis_off()
         for panel, axes in zip(panels, row, strict=False):
             legend |= draw_panel(axes, panel)
-    figure.legend(legend.values(), legend.keys(), loc="outside upper center", ncols=len(legend))
+    figure.legend(
+        legend.values(), legend.keys(), loc="outside upper center", ncols=min(len(legend), 6)
+    )
+    return figure
+
+
+def contact_sheet(panels: Sequence[Panel]) -> Figure:
+    """Four panels to a row. Pyplot lets go of the figure, or Jupyter would show it twice."""
+    if not panels:
+        raise InputError("there are no photos to draw")
+    titled = [panel._replace(title=panel.title[-32:]) for panel in panels]
+    plt.close(figure := gallery([titled[k : k + 4] for k in range(0, len(titled), 4)]))
     return figure
 
 
@@ -45,10 +66,10 @@ def draw_panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
     width, height = panel.photo.size
     axes.imshow(panel.photo.pixels(), extent=(0, width, height, 0))
     axes.set_axis_off()
-    axes.set_title(panel.title, fontsize=8.5)
+    axes.set_title(panel.title, fontsize=8.5, parse_math=False)
     legend: dict[str, Line2D] = {}
     crowded = any(np.size(layer) > 4 * 5 for layer in list(panel.layers.values())[1:])
-    for (name, layer), (colour, dashes) in zip(panel.layers.items(), _LINES, strict=False):
+    for (name, layer), (colour, dashes) in zip(panel.layers.items(), cycle(_LINES)):
         boxes = np.reshape(layer, (-1, 4))
         rim = [withStroke(linewidth=3.2, foreground="black" if colour == YELLOW else "white")]
         line: dict[str, Any] = {"linewidth": 1.8, "path_effects": rim, "zorder": 3}
@@ -60,32 +81,3 @@ def draw_panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
             )
         legend[name] = Line2D([], [], color=colour, linestyle=dashes, path_effects=rim)
     return legend
-
-
-def diagram(
-    steps: Mapping[str, tuple[float, float, str]], arrows: Sequence[tuple[str, str]], height: float
-) -> Figure:
-    """Boxes `{key: (x, y, text)}` in the unit square. Arrows that run both ways are bent apart."""
-    figure, axes = plt.subplots(figsize=(WIDTH, height))
-    axes.set(xlim=(0, 1), ylim=(0, 1))
-    axes.set_axis_off()
-    frame = {"boxstyle": "round,pad=0.55", "facecolor": "#EAF3FA", "edgecolor": BLUE}
-    texts = {
-        key: axes.text(x, y, text, ha="center", va="center", fontsize=9, bbox=frame)
-        for key, (x, y, text) in steps.items()
-    }
-    for start, end in arrows:
-        axes.add_artist(
-            FancyArrowPatch(
-                steps[start][:2],
-                steps[end][:2],
-                patchA=texts[start].get_bbox_patch(),
-                patchB=texts[end].get_bbox_patch(),
-                connectionstyle=f"arc3,rad={0.35 if (end, start) in arrows else 0}",
-                arrowstyle="-|>",
-                mutation_scale=14,
-                color=GREY,
-                zorder=4,  # drawn after the boxes, whose outlines are known only then
-            )
-        )
-    return figure

@@ -1,12 +1,13 @@
-"""A reader for any folder in PASCAL VOC layout."""
+"""PASCAL VOC's XML, a file for each photo, and the layout of its folders."""
 
 import math
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
+from xml.etree.ElementTree import SubElement
 
-import numpy as np
-
+from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.formats.common import beside, label_stems, made
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
@@ -14,27 +15,38 @@ _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png"}
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
 
 
-@dataclass(frozen=True)
-class Instance:
-    """One annotated object. `label` and `pose` are in lower case."""
+def read(path: Path) -> list[Annotated]:
+    """One XML file, a folder of them, or a VOC folder."""
+    if not path.is_dir():
+        return [_entry(path, path.parent)]
+    root = path / "Annotations" if (path / "Annotations").is_dir() else path
+    files = sorted(
+        p for p in root.rglob("*.[xX][mM][lL]") if "/." not in f"/{p.relative_to(root).as_posix()}"
+    )
+    if not files:
+        raise InputError(f"{path}: no VOC XML files in this folder")
+    return [_entry(file, root) for file in files]
 
-    label: str
-    pose: str
-    box: tuple[float, float, float, float]
-    difficult: bool = False
-    truncated: bool = False
+
+def write(folder: Path, dataset: Dataset) -> None:
+    stems = label_stems(dataset)
+    for entry in dataset:
+        (width, height), root = entry.photo.size, ElementTree.Element("annotation")
+        _children(root, filename=Path(entry.name).name)
+        _children(SubElement(root, "size"), width=width, height=height, depth=3)
+        for i in entry.instances:
+            element, (xmin, ymin, xmax, ymax) = SubElement(root, "object"), i.box
+            _children(element, name=i.label or UNNAMED, pose=i.pose.title() or "Unspecified")
+            _children(element, truncated=int(i.truncated), difficult=int(i.difficult))
+            corners = SubElement(element, "bndbox")  # VOC counts from one and includes both ends
+            _children(corners, xmin=xmin + 1, ymin=ymin + 1, xmax=xmax, ymax=ymax)
+        ElementTree.indent(root)
+        ElementTree.ElementTree(root).write(made(folder / f"{stems[entry.name]}.xml"), "utf-8")
 
 
-@dataclass(frozen=True)
-class Annotated:
-    """A photo and its objects."""
-
-    photo: Photo
-    instances: tuple[Instance, ...]
-
-    def boxes(self, label: str) -> np.ndarray:
-        """All (K, 4) boxes of one class."""
-        return np.array([i.box for i in self.instances if i.label == label]).reshape(-1, 4)
+def _children(parent: ElementTree.Element, **texts: object) -> None:
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = re.sub(r"[\x00-\x08\x0b-\x1f]", "\ufffd", str(text))
 
 
 def read_voc(folder: Path | str, split: str | None = None) -> list[Annotated]:
@@ -54,16 +66,26 @@ def read_voc(folder: Path | str, split: str | None = None) -> list[Annotated]:
         for files, subfolder in ((annotations, "Annotations"), (photos, "JPEGImages")):
             if image not in files:
                 raise InputError(f"{folder / subfolder}: no file for the photo {image!r}")
-    return [Annotated(Photo(photos[image]), read_annotation(annotations[image])) for image in ids]
+    return [Annotated(Photo(photos[image]), _parse(annotations[image])[0]) for image in ids]
 
 
-def read_annotation(path: Path) -> tuple[Instance, ...]:
-    """The objects of one VOC XML file. The parts of a person are not objects."""
+def _entry(path: Path, root: Path) -> Annotated:
+    instances, stated = _parse(path)
+    # <filename> is often stale, since photos get renamed with their XML files; so it comes second.
+    likeliest = stated.name if path.stem in (stated.stem, stated.name) else path.stem
+    folder = path.parent.relative_to(root)
+    name, alias = ((folder / n).as_posix() for n in (likeliest, stated.name))
+    return Annotated(beside(path, likeliest), instances, name, alias)
+
+
+def _parse(path: Path) -> tuple[tuple[Instance, ...], PureWindowsPath]:
+    """The objects, and the photo that the file names. The parts of a person are not objects."""
     try:
         root = ElementTree.parse(path).getroot()
         if root.tag != "annotation":
             raise ValueError(f"the root element is <{root.tag}>, not <annotation>")
-        return tuple(_instance(element) for element in root.findall("object"))
+        stated = PureWindowsPath(root.findtext("filename", "").strip())
+        return tuple(map(_instance, root.findall("object"))), stated
     except (ElementTree.ParseError, ValueError, LookupError, OSError) as error:
         raise InputError(f"{path}: malformed VOC XML: {error}") from None
 

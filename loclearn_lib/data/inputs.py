@@ -6,26 +6,44 @@ from pathlib import Path
 
 import numpy as np
 
+from loclearn_lib.data.dataset import Annotated, Dataset
 from loclearn_lib.data.folders import find_photos
-from loclearn_lib.data.labels import of_class, read_labels
-from loclearn_lib.data.names import match_names
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.reading import Labels, as_dataset, with_photos
+from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.thumbnails import thumbnail
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map
-from loclearn_lib.tool.evaluation import by_photo
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
-Say = Callable[[str], None]
+AnyPhotos = Dataset | PhotoSet | str | PathLike[str] | Iterable[Photo | str | PathLike[str]]
+Note = Callable[[str], None]
 MOST_PHOTOS = 20_000
 
 
-def named_paths(paths: Paths, say: Say, leave_out: Collection[Path] = ()) -> dict[str, Path]:
+def named_photos(photos: AnyPhotos) -> list[tuple[str, Photo]]:
+    """Whatever holds photos, with the names that they get in a table."""
+    if isinstance(photos, Dataset):
+        return [(entry.name, entry.photo) for entry in photos]
+    if isinstance(photos, str | PathLike):
+        return [(name, Photo(path)) for name, path in named_paths(photos, lambda _: None).items()]
+    given = list(photos.photos if isinstance(photos, PhotoSet) else photos)
+    files = {photo.path for photo in given if isinstance(photo, Photo)}
+    unique = len({path.name for path in files}) == len(files)
+    return [
+        (p.path.name if unique else str(p.path), p)
+        if isinstance(p, Photo)
+        else (str(p), Photo(Path(p)))
+        for p in given
+    ]
+
+
+def named_paths(paths: Paths, note: Note, leave_out: Collection[Path] = ()) -> dict[str, Path]:
     """A folder's photos by their names in it, or some files by their names as given."""
     if isinstance(paths, str | PathLike) and not Path(paths).is_file():
         named, others = find_photos(Path(paths), leave_out)
         if others:
-            say(
+            note(
                 f"Passed over {others:,} other file{'s' * (others > 1)} in {Path(paths).resolve().name}."
             )
     elif isinstance(paths, str | PathLike):
@@ -37,37 +55,30 @@ def named_paths(paths: Paths, say: Say, leave_out: Collection[Path] = ()) -> dic
     return named
 
 
-def readable(named: Mapping[str, Path], say: Say) -> dict[str, Photo]:
+def readable(named: Mapping[str, Path], note: Note) -> Dataset:
     """The photos that can be decoded. Each of the others is named."""
     faults = dict(zip(named, parallel_map(_fault, named.items(), "reading photos"), strict=True))
     if all(faults.values()):
         raise InputError(f"no photo can be used: {next(iter(faults.values()))}")
     for fault in filter(None, faults.values()):
-        say(f"Skipped {fault}.")
-    return {name: Photo(path) for name, path in named.items() if not faults[name]}
+        note(f"Skipped {fault}.")
+    return Dataset([Annotated(Photo(p), (), name) for name, p in named.items() if not faults[name]])
 
 
-def read_pins(path: Path, named: Mapping[str, Path], label: str) -> dict[str, np.ndarray]:
+def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dict[str, np.ndarray]:
     """The (K, 4) pinned boxes of each photo that has any, in whole pixels inside it."""
-    rows = read_labels(path)
-    pins = by_photo(of_class(rows, label, path) if len({row.label for row in rows}) > 1 else rows)
-    if not pins:
-        raise InputError(f"{path}: there are no boxes to pin in it")
-    try:
-        names = match_names({name: own[0].alias for name, own in pins.items()}, named)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    found = {}
-    for name, own in pins.items():
-        if name not in names:
-            raise InputError(f"{path}: {name!r} is not among the photos")
-        size = np.tile(Photo(named[names[name]]).size, 2)
-        given = np.rint([row.box for row in sorted(own, key=lambda row: row.rank or 0)])
-        boxes = found[names[name]] = given.clip(0, size).astype(np.int32)
+    dataset, found = as_dataset(pins), {}
+    dataset = dataset.of_class(label) if len(dataset.classes) > 1 else dataset
+    for entry in (entry for entry in with_photos(dataset, named) if entry.instances):
+        size = np.tile(entry.photo.size, 2)
+        given = np.rint([i.box for i in sorted(entry.instances, key=lambda i: i.rank or 0)])
+        boxes = found[entry.name] = given.clip(0, size).astype(np.int32)
         if (abs(given - boxes) > 1 + 0.05 * size).any() or (boxes[:, 2:] <= boxes[:, :2]).any():
             raise InputError(
-                f"{path}: a box of {name!r} does not fit its {size[0]} × {size[1]} pixels"
+                f"{dataset.name}: a box of {entry.name!r} does not fit its {size[0]} × {size[1]} pixels"
             )
+    if not found:
+        raise InputError(f"{dataset.name}: there are no boxes to pin in it")
     return found
 
 

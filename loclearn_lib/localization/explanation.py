@@ -1,0 +1,54 @@
+"""Why one photo got its box."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from loclearn_lib.boxes import best_iou
+from loclearn_lib.data.dataset import CORNERS
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.localization.loop import Localization, total
+from loclearn_lib.metrics import PASCAL_IOU
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A photo's candidates with their IoU and costs; the one that was `chosen`, and the `best`."""
+
+    photo: Photo
+    truth: np.ndarray
+    candidates: pd.DataFrame
+    chosen: int
+    best: int
+
+    @classmethod
+    def of(cls, photo: Photo, truth: np.ndarray, trace: Localization, n: int) -> Self:
+        ious, costs = best_iou(trace.windows[n], truth), pd.DataFrame(trace.costs[n])
+        windows = pd.DataFrame(trace.windows[n], columns=CORNERS).assign(IoU=ious)
+        candidates = windows.join(costs.loc[:, costs.any()]).assign(total=total(trace.costs[n]))
+        return cls(photo, truth, candidates, int(trace.labels[-1, n]), int(ious.argmax()))
+
+    def __repr__(self) -> str:
+        covering = (self.candidates["IoU"] > PASCAL_IOU).sum()
+        heading = f"{self.photo.path.name}: {covering} of {len(self.candidates):,} candidates cover an object"
+        return f"{heading}\n{self.table().round(3)}"
+
+    def table(self) -> pd.DataFrame:
+        """The IoU and each term's cost, for the chosen candidate and the best one."""
+        table = self.candidates.drop(columns=CORNERS).iloc[[self.chosen, self.best]].T
+        table.columns = ["chosen", "best"]
+        return table.assign(difference=table["best"] - table["chosen"])
+
+    def plot(self) -> "Figure":
+        """The photo with its candidates, and with those two."""
+        from loclearn_lib.data.gallery import Panel, contact_sheet  # Matplotlib is slow to import
+
+        windows = self.candidates[CORNERS].to_numpy()
+        every = {"true": self.truth, "chosen": (), "best": (), "candidates": windows[:200]}
+        two = {"true": self.truth, "chosen": windows[self.chosen], "best": windows[self.best]}
+        return contact_sheet([Panel(self.photo, every), Panel(self.photo, two)])

@@ -1,0 +1,142 @@
+"""The one shape of every localizer and detector: `fit`, `locate`, `but` and `save`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loclearn_lib.data.dataset import Annotated, Instance
+from loclearn_lib.data.inputs import AnyPhotos, named_photos, read_pins
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.reading import Labels
+from loclearn_lib.data.sets import PhotoSet, Sets
+from loclearn_lib.localization.instances import UNCALIBRATED, distinct, ranked_boxes
+from loclearn_lib.localization.loop import Localization
+from loclearn_lib.localization.result import Detections, Result
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.stored import Part, load_model, save_model
+
+Pins = Mapping[int, np.ndarray]  # the box of some photos, by their place
+
+
+class Located(NamedTuple):
+    """What a localizer found in each photo, and how."""
+
+    detections: Sequence[Detections]
+    trace: Localization | None = None
+
+    @classmethod
+    def by_crf(
+        cls, trace: Localization, top: int, voting: float, calibration: np.ndarray = UNCALIBRATED
+    ) -> Self:
+        ranked = ranked_boxes(trace, top, voting)
+        return cls([Detections(r.boxes, r.probabilities(calibration)) for r in ranked], trace)
+
+    @classmethod
+    def unscored(cls, boxes: Sequence[np.ndarray] | np.ndarray) -> Self:
+        return cls([Detections(box[None], np.zeros(1)) for box in boxes])
+
+
+@dataclass
+class Localizer(Part, ABC):
+    """Finds the objects of one class in photos. A subclass is a dataclass that writes `_locate`."""
+
+    def fit(self, sets: Sets) -> Self:
+        """Learn from photos whose boxes are known."""
+        return self
+
+    def locate(
+        self,
+        photos: AnyPhotos,
+        *,
+        negatives: AnyPhotos = (),
+        pins: Labels | Mapping[str, ArrayLike] | None = None,
+        top: int = 1,
+    ) -> Result:
+        """Up to `top` boxes in each photo. `pins` are kept, and are examples of the object."""
+        if not (isinstance(top, Integral) and top >= 1):
+            raise InputError(f"top must be a whole number of at least 1, not {top!r}")
+        if not (named := named_photos(photos)):
+            raise InputError("there are no photos to localize in")
+        label = photos.label if isinstance(photos, PhotoSet) else ""
+        if isinstance(photos, PhotoSet) and self.needs_negatives and not negatives:
+            negatives = photos.negatives
+        paths = {name: photo.path for name, photo in named}
+        if pins is None or isinstance(pins, Mapping):
+            pinned = {name: np.reshape(boxes, (-1, 4)) for name, boxes in (pins or {}).items()}
+        else:
+            pinned = read_pins(pins, paths, label or None)
+        for name in pinned.keys() - paths.keys():
+            raise InputError(f"the pinned {name!r} is not among the photos")
+        firsts = {n: pinned[name][0] for n, (name, _) in enumerate(named) if name in pinned}
+        others = [photo for _, photo in named_photos(negatives)]
+        located = self.without(label)._locate([p for _, p in named], others, firsts, top)
+        return as_result(named, located, label, pinned, top)
+
+    def locate_sets(self, sets: Sequence[PhotoSet]) -> list[Result]:
+        """`locate` for each set. Their true boxes are not looked at."""
+        return [self.locate(photo_set) for photo_set in sets]
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some parameters changed. It keeps what was fitted, until it is fitted itself."""
+        return replace(self, **changes)
+
+    def with_seed(self, seed: int) -> Self:
+        """A copy that draws its random numbers, if it needs any, from this seed."""
+        seeded = any(field.name == "random_state" for field in fields(self))
+        return self.but(random_state=seed) if seeded else self
+
+    def without(self, label: str) -> Self:
+        """As it would be if the class `label` were new to it."""
+        return self
+
+    @property
+    def needs_negatives(self) -> bool:
+        """Whether it cannot do without photos that lack the object."""
+        return False
+
+    def save(self, path: Path | str) -> None:
+        """Write one `.npz` file of plain arrays, which `load` reads."""
+        save_model(path, self)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """What `save` wrote for a localizer of this class."""
+        if not isinstance(model := load_model(path), cls):
+            raise InputError(f"{path}: holds a {type(model).__name__}, not a {cls.__name__}")
+        return model
+
+    @abstractmethod
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        """At most `top` boxes in each photo."""
+
+
+def load(path: Path | str) -> Localizer:
+    """Read any saved localizer or detector, of any release."""
+    return Localizer.load(path)
+
+
+def as_result(
+    named: Sequence[tuple[str, Photo]],
+    located: Located,
+    label: str,
+    pinned: Mapping[str, np.ndarray] | None = None,
+    top: int = 1,
+) -> Result:
+    """A photo's pins come first, and then the boxes that were found elsewhere in it."""
+    entries = []
+    for (name, photo), (boxes, scores) in zip(named, located.detections, strict=True):
+        pins = (pinned or {}).get(name, np.empty((0, 4)))
+        new = np.flatnonzero(distinct(boxes, pins))[: max(top - len(pins), 0)]
+        rows = [(pin, 1.0, "user") for pin in pins] + [(boxes[k], scores[k], "model") for k in new]
+        instances = tuple(
+            Instance(label, "", tuple(box.tolist()), score=float(score), rank=rank, source=source)
+            for rank, (box, score, source) in enumerate(rows, start=1)
+        )
+        entries.append(Annotated(photo, instances, name))
+    return Result(entries, trace=located.trace)

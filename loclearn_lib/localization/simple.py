@@ -1,0 +1,50 @@
+"""Localizers that keep the others honest."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from loclearn_lib.boxes import central_box
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import Sets
+from loclearn_lib.localization.localizer import Localizer, Located, Pins
+from loclearn_lib.localization.result import Detections
+
+CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pascal07 6x2
+
+
+@dataclass
+class FixedBox(Localizer):
+    """Sees no pixel: its box leaves the share `margin` of every photo free on each side."""
+
+    margin: float = CENTRE_MARGIN
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return Located.unscored([central_box(photo.size, self.margin) for photo in photos])
+
+
+@dataclass
+class InGroups(Localizer):
+    """Shuffles the photos, and hands them to `model` about `size` at a time."""
+
+    model: Localizer
+    size: int
+    random_state: int = 0
+
+    def fit(self, sets: Sets) -> Self:
+        self.model = self.model.but().fit(sets)
+        return self
+
+    @property
+    def needs_negatives(self) -> bool:
+        return self.model.needs_negatives
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        order = np.random.default_rng(self.random_state).permutation(len(photos))
+        found: dict[int, Detections] = {}
+        for group in np.array_split(order, max(1, len(order) // self.size)):
+            held = {k: pins[n] for k, n in enumerate(group) if n in pins}
+            located = self.model._locate([photos[n] for n in group], negatives, held, top)
+            found.update(zip(group, located.detections, strict=True))
+        return Located([found[n] for n in range(len(photos))])

@@ -1,0 +1,1 @@
+"""The thesis's three cheaper kinds of inference, as `LocLearn`'s `division`, `codes` and `pruning`."""

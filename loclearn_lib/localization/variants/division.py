@@ -1,0 +1,112 @@
+"""Divide and conquer (thesis, algorithm 1): the winners of small problems form the final one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from loclearn_lib.cues.cue import Cue
+from loclearn_lib.localization.candidates import Candidates
+from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.weights import Weights
+from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.stored import Part
+from loclearn_lib.runtime.summary import summarised
+from loclearn_lib.runtime.workers import parallel_map
+
+_WINDOWS_IN_A_TASK = 1000  # described together, so that a photo's maps are read once for them all
+
+
+@summarised
+@dataclass(frozen=True)
+class Divided:
+    """A problem whose S subproblems are solved. Subproblem s has the windows `cuts[s]:cuts[s + 1]`."""
+
+    problem: Problem
+    cuts: np.ndarray
+    first_labels: np.ndarray  # (S, N) indices into the whole problem's windows, before any learning
+    last_labels: np.ndarray  # the same after learning
+
+    def part(self, subproblem: int) -> Problem:
+        return self.problem.select(slice(*self.cuts[subproblem : subproblem + 2]))
+
+    def final(self, learned: bool = True) -> Problem:
+        """The final problem: in each photo, the S windows that won, after learning or before it."""
+        return self.problem.select(list((self.last_labels if learned else self.first_labels).T))
+
+
+@dataclass(frozen=True)
+class Division(Part):
+    """Each photo gets `total_windows`, and the model's `n_windows` is the size of a subproblem.
+
+    A model that learns does so in the "parts", in the "final" problem or in "both". With `retune`,
+    the final problem has `weights_` of its own.
+    """
+
+    total_windows: int = 10_000
+    learns_in: Literal["parts", "final", "both"] = "both"
+    retune: bool = False
+    weights_: Weights | None = None
+
+
+def solve_parts(
+    loop: Loop, cues: Sequence[Cue], problems: Sequence[Problem], size: int, seed: int
+) -> list[Divided]:
+    """Solve the subproblems of all problems, in parallel.
+
+    A photo's windows are shuffled, or one subproblem might get all the good ones. They are then cut
+    into the fewest parts of at most `size`, which differ in size by one at most.
+    """
+    count = len(problems[0].proposals[0].scores)
+    cuts, step = _cuts(count, size), max(1, _WINDOWS_IN_A_TASK // size)
+    blocks = [cuts[first : first + step + 1] for first in range(0, len(cuts) - 1, step)]
+    problems = [p.select([x.rng(seed, 1).permutation(count) for x in p.photos]) for p in problems]
+    tasks = [(p.select(slice(block[0], block[-1])), block) for p in problems for block in blocks]
+    solved = parallel_map(partial(_solve_task, loop, cues), tasks, "subproblems")
+    return [
+        Divided(problem, cuts, *np.concatenate(solved[k * len(blocks) :][: len(blocks)], axis=1))
+        for k, problem in enumerate(problems)
+    ]
+
+
+def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization:
+    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing."""
+    won = [
+        start + loop.run(candidates.part(slice(start, end)), {}).labels[0]
+        for start, end in pairwise(_cuts(candidates.windows.shape[1], size))
+    ]
+    winners = np.arange(len(candidates.windows))[:, None], np.transpose(won)
+    features = {cue: x[winners] for cue, x in candidates.features.items()}
+    final = Candidates(candidates.windows[winners], candidates.objectness[winners], features)
+    return loop.run(final, {})
+
+
+def _cuts(total: int, size: int) -> np.ndarray:
+    if total < 1 or size < 1:
+        raise InputError("a problem and its subproblems need at least one window")
+    count = -(-total // size)
+    return np.arange(count + 1) * total // count
+
+
+def _solve_task(loop: Loop, cues: Sequence[Cue], task: tuple[Problem, np.ndarray]) -> np.ndarray:
+    """(2, subproblems, N): the choices before learning and after. The first serve other setups too."""
+    (block, cuts), weights = task, replace(loop.weights, appearance={}, trust=0.0, voting=0.0)
+    plain = replace(loop, learning=None, weights=weights)
+    last = _subproblems(loop, cues, block, cuts - cuts[0]) if loop.learning else None
+    first = _subproblems(plain, cues, block.without_negatives(), cuts - cuts[0])
+    return cuts[0] + np.array([first["labels"], (last or first)["labels"]])
+
+
+@cached
+def _subproblems(loop: Loop, cues: Sequence[Cue], block: Problem, cuts: np.ndarray) -> Arrays:
+    candidates, negatives = block.describe(cues)
+    found = [
+        start + loop.run(candidates.part(slice(start, end)), negatives).labels[-1]
+        for start, end in pairwise(cuts)
+    ]
+    return {"labels": np.array(found)}

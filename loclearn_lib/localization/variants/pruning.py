@@ -1,0 +1,159 @@
+"""Sparse LocLearn (thesis, section 5.2): tables from Distance-Overlap, and a fill for the rest.
+
+The cues' weighted descriptors are joined into one, so that a stored entry is a pair's whole cost.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from loclearn_lib.cues.cue import Cue
+from loclearn_lib.distances.bounds import OverlapBound
+from loclearn_lib.distances.distance_overlap import DistanceOverlap, PrunedTable
+from loclearn_lib.inference.crf import DistanceCRF
+from loclearn_lib.inference.sparse import SparseCRF, SparseTable
+from loclearn_lib.localization.candidates import Candidates
+from loclearn_lib.localization.loop import Loop
+from loclearn_lib.localization.potentials import Potentials
+from loclearn_lib.localization.problem import Problem
+from loclearn_lib.runtime.cache import shared
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.summary import summarised
+from loclearn_lib.runtime.workers import thread_map
+
+_SIZING_PHOTOS = 4
+_SMALL_BYTES = 2e8  # a set that is sure to need less is not measured
+
+FILLS: dict[str, Callable[[PrunedTable], float]] = {
+    "infinity": lambda table: np.inf,
+    "mean stored": lambda table: (
+        table.values.mean(dtype=float) if len(table.values) else table.threshold
+    ),
+    "threshold": lambda table: table.threshold,
+    "mean left out": lambda table: table.mean_left_out,
+}
+
+
+def _aligned(points: np.ndarray) -> np.ndarray:
+    """A copy padded with zeros so that each row starts a cache line: distances take a third less."""
+    shape = (*points.shape[:2], -(-points.shape[2] // 16) * 16)
+    memory = np.zeros(math.prod(shape) + 16, np.float32)
+    copy = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    copy[..., : points.shape[2]] = points
+    return copy
+
+
+def joined_descriptors(candidates: Candidates, weights: dict[str, float]) -> np.ndarray:
+    """(N, W, D) points whose squared distances are Σ_cue α |x − y|²."""
+    features = {cue: candidates.features[cue] for cue in weights}
+    points = DistanceCRF(candidates.objectness, features, weights).points()
+    return points.reshape(*candidates.objectness.shape, -1)
+
+
+@summarised
+@dataclass(frozen=True)
+class PrunedSet:
+    """A set's first localization stage with pruned tables, which are shared by all fills.
+
+    Responsibilities are equal there, so its energy is kept times N², and the tables as they are.
+    """
+
+    unary: np.ndarray
+    tables: dict[tuple[int, int], PrunedTable]
+
+    @classmethod
+    def build(
+        cls, loop: Loop, candidates: Candidates, pruning: DistanceOverlap, seed: int = 0
+    ) -> Self:
+        tables = _pruned_tables(candidates, loop.weights.pairwise, pruning, seed)
+        unary = loop.weights.objectness * (1 - candidates.objectness)
+        return cls(len(unary) * unary, tables)
+
+    def crf(self, fill: str) -> SparseCRF:
+        """The CRF with one of `FILLS`."""
+        if fill not in FILLS:
+            raise InputError(f"unknown fill {fill!r}: choose from {', '.join(FILLS)}")
+        tables = {
+            edge: SparseTable(*table[:3], FILLS[fill](table)) for edge, table in self.tables.items()
+        }
+        return SparseCRF(self.unary, tables)
+
+    def costs(self) -> dict[str, int]:
+        """Counts of all entries, of those evaluated and of those stored; and the bytes that they take."""
+        tables = self.tables.values()
+        return {
+            "entries": len(tables) * self.unary.shape[1] ** 2,
+            "evaluated": sum(table.evaluations for table in tables),
+            "stored": sum(len(table.values) for table in tables),
+            "bytes": sum(t.starts.nbytes + t.columns.nbytes + t.values.nbytes for t in tables),
+        }
+
+
+@shared
+def _pruned_tables(
+    candidates: Candidates, weights: dict[str, float], pruning: DistanceOverlap, seed: int
+) -> dict[tuple[int, int], PrunedTable]:
+    points = _aligned(joined_descriptors(candidates, weights))
+
+    def into(m: int) -> list[PrunedTable]:
+        neighbours, rng = (
+            pruning.neighbours(candidates.windows[m]),
+            np.random.default_rng([seed, m]),
+        )
+        return [pruning.table(points[n], points[m], neighbours, rng) for n in range(m)]
+
+    by_node = enumerate(thread_map(into, range(1, len(points))), start=1)
+    return {(n, m): table for m, tables in by_node for n, table in enumerate(tables)}
+
+
+@dataclass(frozen=True)
+class Pruning(Potentials):
+    """Distance-Overlap skips entries of the tables, and one of `FILLS` stands in for them."""
+
+    fill: str = "mean stored"
+    quantile: float = 0.1
+    keep_far: bool = True
+    bound_quantile: float = 0.9
+    random_state: int = 0
+    bound_: OverlapBound | None = None
+
+    def fitted(self, known: Candidates, weights: dict[str, float]) -> Self:
+        """With the statistical bound of some meta-training photos."""
+        photos = zip(known.windows, joined_descriptors(known, weights), strict=True)
+        return replace(self, bound_=OverlapBound.statistical(photos, self.bound_quantile))
+
+    def pruned(
+        self, candidates: Candidates, unary: np.ndarray, weights: dict[str, float]
+    ) -> PrunedSet:
+        if self.bound_ is None:
+            raise ValueError("this LocLearn has gained pruning: fit it again")
+        pruning = DistanceOverlap(self.bound_, self.quantile, self.keep_far)
+        tables = _pruned_tables(candidates, weights, pruning, self.random_state)
+        return PrunedSet(len(unary) * unary, tables)
+
+    def crf(
+        self, candidates: Candidates, unary: np.ndarray, weights: dict[str, float], rho: np.ndarray
+    ) -> SparseCRF:
+        if np.ptp(rho):
+            raise InputError("sparse tables weigh all photos alike: they take no pins or learning")
+        pruned = self.pruned(candidates, unary, weights)
+        crf, costs = pruned.crf(self.fill), pruned.costs()
+        counts = np.array(tuple(costs.values()), [(name, np.int64) for name in costs])
+        vars(crf).update(scale=len(rho) ** 2, counts=counts)  # for the trace
+        return crf
+
+    def expected_bytes(
+        self, problem: Problem, cues: Sequence[Cue], weights: dict[str, float]
+    ) -> float:
+        """What a set's tables will take, going by its first few photos."""
+        photos, windows = len(problem.photos), len(problem.proposals[0].scores)
+        if (at_most := 3 * (photos * windows) ** 2) < _SMALL_BYTES:
+            return at_most
+        few = Candidates.describe(
+            problem.photos[:_SIZING_PHOTOS], problem.proposals[:_SIZING_PHOTOS], cues
+        )
+        measured = self.pruned(few, few.objectness, weights).costs()["bytes"]
+        return measured * math.comb(photos, 2) / max(math.comb(len(few.windows), 2), 1)

@@ -1,0 +1,201 @@
+"""The named setups, which the chapters and their readers share.
+
+A name is a base and perhaps some options, as in `d`, `l:W=100,solver=trws` or `exact:bits=2048`.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from loclearn_lib import ess
+from loclearn_lib.cues import Gist, Normalised, SurfWords, all_cues, gist_cues
+from loclearn_lib.inference.solvers import METHODS, Solver
+from loclearn_lib.localization import (
+    FILLS,
+    Codes,
+    Division,
+    FixedBox,
+    Learning,
+    Localizer,
+    LocLearn,
+    Pruning,
+    Weights,
+)
+from loclearn_lib.localization.selection import Selected
+from loclearn_lib.localization.simple import InGroups
+from loclearn_lib.objectness import LearnedObjectness, RandomWindows
+from loclearn_lib.runtime import InputError
+from loclearn_lib.tool.methods import shipped
+
+__all__ = ["Settings", "setup"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters that setups share, with the values of the full study."""
+
+    n_windows: int = 100
+    total_windows: int = 10_000
+    surf_words: int = 2000
+    exact_gist: bool = False
+    solver: Solver = "trws"
+    subproblem_solver: Solver = "centroid"
+    tuning_trials: int = 96
+    learning_iterations: int = 10
+    top_share: float = 0.75
+    bound_quantile: float = 0.9
+    model: str = ""
+    dino_parameters: str = ""
+
+
+def setup(name: str, **settings: Any) -> Any:
+    """The localizer that has this name in the report's tables."""
+    for unknown in settings.keys() - (known := [field.name for field in fields(Settings)]):
+        raise InputError(f"unknown setting {unknown!r}: choose from {', '.join(known)}")
+    base, *options = (word.strip() for word in re.split("[:,]", _ALIASES.get(name, name)))
+    shared = Settings(**settings)
+    if base == "binary" and not options:  # with options it means binary codes
+        base = "binary detector"
+    bases = _classical(shared) | _deep(shared) | _detectors(shared)
+    if base not in bases:
+        raise InputError(f"unknown setup {name!r}: choose from {', '.join(bases)}")
+    model = bases[base]()
+    for option in options:
+        try:
+            model = _with_option(model, *option.partition("=")[::2])
+        except (ValueError, TypeError, AttributeError):
+            raise InputError(f"the setup {base!r} has no option {option!r}") from None
+    return model
+
+
+def comes_fitted(name: str) -> bool:
+    """Whether the report runs this setup with the parameters that ship, and fits nothing."""
+    return re.split("[:,]", _ALIASES.get(name, name))[0] in _deep(Settings())
+
+
+Bases = dict[str, Callable[[], Localizer]]
+_ALIASES = {
+    "divided:bits=256": "divided codes",
+    "dino:strays": "dino",  # on sets with other photos mixed in
+    "learning, round 1": "dino",
+    "candidates and CRF, no unary term": "no unary term",
+    "256 bits": "binary:bits=256,kappa=1",
+    "longest": "binary:bits=2048,kappa=1",
+    "longest, larger κ": "binary:bits=2048,kappa=2",
+    "longest, exact inverse": "exact:bits=2048,kappa=1",
+}
+
+
+def _classical(s: Settings) -> Bases:
+    c = LocLearn(
+        n_windows=s.n_windows,
+        cues=gist_cues(s.exact_gist),
+        solver=s.solver,
+        tuning_trials=s.tuning_trials,
+    )
+    d = c.but(cues=all_cues(s.exact_gist, s.surf_words))
+    learning = Learning(s.learning_iterations, s.top_share)
+    g = d.but(division=Division(s.total_windows), solver=s.subproblem_solver)
+    lbp = c.but(solver="lbp", solver_options={"patience": 10})
+    pruning = Pruning(bound_quantile=s.bound_quantile)
+    # Each κ, and the fill and the threshold of `repaired`, did best on VOC2007's meta-training sets.
+    binary = c.but(codes=Codes(kappa=4.0))
+    models: dict[str, Localizer] = {
+        "whole": FixedBox(0),
+        "centre": FixedBox(),
+        "objectness": c.but(cues=[], solver="centroid"),
+        "a": c.but(proposer=RandomWindows(), use_objectness=False),
+        "b": c.but(use_objectness=False),
+        "c": c,
+        "d": d,
+        "e": c.but(learning=learning),
+        "f": d.but(learning=learning),
+        "g": g,
+        "h": g.but(learning=learning, division=Division(s.total_windows, "final")),
+        "i": g.but(learning=learning, division=Division(s.total_windows, "parts")),
+        "j": g.but(learning=learning),
+        "joint": _with_option(d.but(solver="centroid"), "W", str(s.total_windows)),
+        "binary": binary,
+        "exact": c.but(codes=Codes(kappa=8.0, exact=True)),
+        "divided": c.but(division=g.division),
+        "divided codes": binary.but(division=g.division),
+        "k": lbp.but(pruning=replace(pruning, fill="infinity")),
+        "l": lbp.but(pruning=pruning),
+        "repaired": lbp.but(
+            pruning=replace(pruning, fill="threshold", quantile=0.2, keep_far=False)
+        ),
+        "dense": c.but(solver="centroid"),
+        "all computed": lbp.but(pruning=pruning),
+        "median bound": lbp.but(pruning=Pruning(bound_quantile=0.5)),
+        "close pairs only": lbp.but(pruning=replace(pruning, keep_far=False)),
+    }
+    white_gist = Normalised(Gist(s.exact_gist), components=128, whiten=True, alias="white gist")
+    changes: dict[str, dict[str, Any]] = {
+        "learned objectness": {"proposer": LearnedObjectness()},
+        "whitened GIST": {"cues": [*d.cues, white_gist]},
+        "box voting": {"voting": True},
+        "same-photo learning": {
+            "learning": replace(learning, top_share=1.0, negatives="same photos")
+        },
+    }
+    for k, (name, change) in enumerate(changes.items()):
+        models[name] = Selected(d, dict(list(changes.items())[:k]), last=change)
+    return {name: model.but for name, model in (models | {"best": Selected(d, changes)}).items()}
+
+
+def _deep(s: Settings) -> Bases:
+    def dino(**changes: Any) -> Any:
+        return shipped("dino", s.model or None, s.dino_parameters or None).but(**changes)
+
+    def ablated(kind: str) -> Localizer:
+        model = dino()  # first, for its message where the extra is missing
+        from loclearn_lib.deep.ddt import DDT
+        from loclearn_lib.deep.localizer import ForegroundBox
+
+        return DDT(model.backbone) if kind == "ddt" else ForegroundBox(**vars(model))
+
+    return {
+        "classic": lambda: shipped("classic"),
+        "dino": dino,
+        "ddt": lambda: ablated("ddt"),
+        "foreground map alone": lambda: ablated("map"),
+        "no unary term": lambda: dino(rounds=0, n_windows=5, weights=Weights(0, {"dino": 1.0})),
+        "candidates and unary term": lambda: dino(rounds=0, weights=Weights()),
+        "unary term and CRF": lambda: dino(rounds=0),
+    }
+
+
+def _detectors(s: Settings) -> Bases:
+    return {
+        "structured": ess.StructuredDetector(words=SurfWords(s.surf_words)).but,
+        "binary detector": ess.BinaryDetector(words=SurfWords(s.surf_words)).but,
+        "reranked": ess.RerankedDetector(words=SurfWords(s.surf_words), voting=0.15).but,
+    }
+
+
+def _with_option(model: Any, key: str, value: str) -> Any:
+    if key in ("LBP", "TRW-S"):
+        key, value = "solver", key.replace("-", "").lower()
+    match key:
+        case "W" if int(value) > 0:  # with the weights that were tuned at the usual number
+            return model.but(
+                n_windows=int(value), tuning_windows=model.tuning_windows or model.n_windows
+            )
+        case "N" if int(value) > 0:
+            return InGroups(model, int(value))
+        case "solver" if value in METHODS:
+            return model.but(
+                solver=value, solver_options={"patience": 10} if value == "lbp" else {}
+            )
+        case "bits" | "kappa" if float(value) > 0:
+            return model.but(
+                codes=replace(model.codes, **{key: (int if key == "bits" else float)(value)})
+            )
+        case "quantile" if 0 < float(value) <= 1:
+            return model.but(pruning=replace(model.pruning, quantile=float(value)))
+        case "retuned":
+            return model.but(division=replace(model.division, retune=True))
+        case fill if fill in FILLS:
+            return model.but(pruning=replace(model.pruning, fill=fill))
+    raise ValueError(key)
