@@ -26,7 +26,11 @@ def _parser() -> argparse.ArgumentParser:
     add = study.add_argument
     add("chapters", nargs="*", metavar="CHAPTER", help="such as baseline; all by default")
     add("--params", metavar="PROFILE", help="voc07, voc07-quick or a folder; the demo by default")
-    add("--data", metavar="DIR", help="a folder in VOC layout; alone, it implies voc07-quick")
+    add(
+        "--data",
+        metavar="DIR",
+        help="a VOC folder or a folder of sets; alone, it implies voc07-quick",
+    )
     add("--out", metavar="DIR", type=Path, help="the report's folder; one in reports/ by default")
     add(
         "-p",
@@ -72,6 +76,13 @@ def _parser() -> argparse.ArgumentParser:
     for add in (study.add_argument, localize.add_argument, fit.add_argument):
         add("--jobs", metavar="N", type=int, help="worker processes; one for each core by default")
         add("--scheduler", metavar="ADDRESS", help="run the work on this Dask scheduler")
+
+    compare = commands.add_parser("compare", help="one table over several runs of the study")
+    compare.set_defaults(command=_compare)
+    compare.add_argument(
+        "reports", nargs="+", metavar="REPORT", help="a run's --out, or papermill's"
+    )
+    compare.add_argument("--csv", action="store_true", help="print a row for each run and figure")
 
     init = commands.add_parser("init", help="copy the notebooks and params out, for JupyterLab")
     init.set_defaults(command=_init)
@@ -148,6 +159,14 @@ def _fit(arguments: argparse.Namespace) -> None:
     use_workers(arguments.jobs or 0, arguments.scheduler or "")
     fit_method(features, data, arguments.model).save(arguments.out)
     print(arguments.out)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.study.comparison import compare, side_by_side
+    from loclearn_lib.study.results import as_text
+
+    table = compare(arguments.reports)
+    print(as_text(table).to_csv(index=False).rstrip() if arguments.csv else side_by_side(table))
 
 
 def _init(arguments: argparse.Namespace) -> None:

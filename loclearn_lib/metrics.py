@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loclearn_lib.boxes import best_iou
+from loclearn_lib.boxes import area, best_iou, intersection
 
 PASCAL_IOU = 0.5
+OUTCOMES = ("right", "part", "too large", "several", "elsewhere")
 _RESAMPLES = 2000
 
 
@@ -42,12 +43,32 @@ def soft_correct(ious: np.ndarray) -> np.ndarray:
     return (ious.clip(0.3, 0.7) - 0.3) / 0.4
 
 
+def kind_of_error(box: np.ndarray, truth: np.ndarray) -> str:
+    """One of `OUTCOMES`, for a box against a photo's (K, 4) objects.
+
+    A miss is a "part" if four fifths of it lie inside one object, "too large" if it covers most of
+    one, "several" if most of two or more, and else it is "elsewhere".
+    """
+    shared = intersection(box, truth)
+    if best_iou(box, truth) > PASCAL_IOU:
+        return "right"
+    if shared.max(initial=0) > 0.8 * area(box):
+        return "part"
+    return ("elsewhere", "too large", "several")[min((shared > 0.7 * area(truth)).sum(), 2)]
+
+
 def bootstrap(by_set: Sequence[np.ndarray], random_state: int = 0) -> Estimate:
     """The mean over sets of each set's mean, with a percentile interval over its photos.
 
-    For a paired comparison, pass each photo's difference.
+    Sets of shape (replicates, N) have their replicates resampled too, alike in all sets. For a
+    paired comparison, pass each photo's difference.
     """
-    rng = np.random.default_rng(random_state)
-    means = [rng.choice(values, (_RESAMPLES, len(values))).mean(axis=1) for values in by_set]
-    low, high = np.quantile(np.mean(means, axis=0), (0.025, 0.975))
-    return Estimate(float(np.mean([np.mean(values) for values in by_set])), float(low), float(high))
+    rng, tables = np.random.default_rng(random_state), [np.atleast_2d(x) for x in by_set]
+
+    def weights(count: int) -> np.ndarray:
+        return rng.multinomial(count, np.full(count, 1 / count), _RESAMPLES) / count
+
+    replicates = weights(len(tables[0]))
+    means = [((replicates @ table) * weights(table.shape[1])).sum(axis=1) for table in tables]
+    low, high = np.quantile(np.mean(means, axis=0), (0.025, 0.975)).round(12)
+    return Estimate(float(np.mean([table.mean() for table in tables])), float(low), float(high))

@@ -7,7 +7,7 @@ import numpy as np
 
 from loclearn_lib.boxes import area, best_iou, intersection, iou
 from loclearn_lib.data.dataset import Annotated
-from loclearn_lib.ess.detector import Detections
+from loclearn_lib.localization.result import Detections, Result
 from loclearn_lib.metrics import PASCAL_IOU, Estimate
 from loclearn_lib.runtime.summary import summarised
 
@@ -69,8 +69,11 @@ class Ranking:
         return right, seen, (draws @ self.objects).clip(1)[:, None]
 
 
-def rank(detections: Sequence[Detections], annotated: Sequence[Annotated], label: str) -> Ranking:
+def rank(
+    detections: Result | Sequence[Detections], annotated: Sequence[Annotated], label: str
+) -> Ranking:
     """Judge each photo's detections. An object is found once; a difficult one counts neither way."""
+    detections = detections.detections if isinstance(detections, Result) else detections
     rows, objects = [], []
     for n, (found, entry) in enumerate(zip(detections, annotated, strict=True)):
         truth = entry.boxes(label)

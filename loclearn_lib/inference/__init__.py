@@ -1,6 +1,7 @@
 """The CRF and its solvers. Nothing here knows about photos."""
 
 from loclearn_lib.inference.crf import DistanceCRF
+from loclearn_lib.inference.max_product import collapses
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import solve
 from loclearn_lib.inference.sparse import SparseCRF, SparseTable
@@ -14,5 +15,6 @@ __all__ = [
     "SparseTable",
     "TableCRF",
     "TablesTooLarge",
+    "collapses",
     "solve",
 ]

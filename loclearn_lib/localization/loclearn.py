@@ -13,6 +13,7 @@ from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.inputs import named_photos
 from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
+from loclearn_lib.inference.nodes import CRF
 from loclearn_lib.inference.solvers import TABLE_METHODS, Solver
 from loclearn_lib.inference.tables import require_table_memory
 from loclearn_lib.localization.candidates import Candidates
@@ -119,7 +120,9 @@ class LocLearn(Localizer):
         """Fit the weights alone, on the given windows of meta-training sets."""
         for problem in problems:
             self.but(solver="centroid").check(problem)
-        tuner = Tuner(problems, [s.truth for s in sets], self.cues, self.tuning_trials)
+        tuner = Tuner(
+            problems, [s.truth for s in sets], self.cues, self.tuning_trials, self.random_state
+        )
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
             weights = tuner.appearance(weights, self.learning)
@@ -166,6 +169,10 @@ class LocLearn(Localizer):
     def candidates(self, photos: Photos) -> Candidates:
         """The photos' candidate windows with their descriptors."""
         return self.problem(photos).describe(self._described_by)[0]
+
+    def crf(self, photos: Photos) -> CRF:
+        """The photos' CRF, before any learning."""
+        return self.loop().first_crf(self.candidates(photos))
 
     def loop(self) -> Loop:
         """The part of this estimator that turns candidates into boxes."""

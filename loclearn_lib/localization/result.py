@@ -44,6 +44,11 @@ class Result(Dataset):
         """(N,): the scores of `boxes`."""
         return np.array([e.instances[0].score if e.instances else np.nan for e in self])
 
+    @property
+    def detections(self) -> list[Detections]:
+        """All boxes and scores of each photo, as arrays."""
+        return [Detections(e.boxes(), np.array([i.score for i in e.instances])) for e in self]
+
     def score(self, truth: Labels, label: str | None = None, iou: float = PASCAL_IOU) -> Evaluation:
         """As `evaluate` scores it."""
         return evaluate(self, truth, label=label or self._class_in(as_dataset(truth)), iou=iou)

@@ -32,6 +32,7 @@ class Tuner:
     truth: Sequence[Sequence[np.ndarray]]
     cues: Sequence[Cue]
     trials: int
+    seed: int = 0
 
     def pairwise(self, objectness: float) -> Weights:
         """The pairwise weights, against an objectness weight that stays fixed."""
@@ -96,7 +97,7 @@ class Tuner:
         learning: Learning | None = None,
     ) -> list[float]:
         """Draw logarithms around a centre, move it to the mean of the best quarter, and narrow."""
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(self.seed)
         centre, rounds = np.log(start), min(_ROUNDS, max(1, trials // 16))
         for spread in 1.2 * 0.75 ** np.arange(rounds):
             steps = spread * rng.normal(size=(max(2, trials // rounds // 2), len(centre)))

@@ -17,3 +17,9 @@ class Weights(Part):
     appearance: dict[str, float] = field(default_factory=dict)  # for each cue's SVM
     trust: float = 0.0  # how sharply responsibilities follow the SVMs; 0 keeps them equal
     voting: float = 0.0  # the temperature of box voting; 0 returns the chosen window itself
+
+    def by_name(self) -> dict[str, float]:
+        """Those that are in use, for a table."""
+        svms = {f"SVM {cue}": alpha for cue, alpha in self.appearance.items()}
+        settings = {name: value for name in ("trust", "voting") if (value := getattr(self, name))}
+        return {"objectness": self.objectness, **self.pairwise, **svms, **settings}

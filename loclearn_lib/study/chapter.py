@@ -3,24 +3,31 @@
 import io
 import re
 import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 from PIL import Image as Bitmap
 
+from loclearn_lib.data.gallery import Panel, gallery
 from loclearn_lib.data.protocol import StudyData, load_data
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
+from loclearn_lib.metrics import overlaps
 from loclearn_lib.runtime.workers import use_workers
+from loclearn_lib.setups import Settings
 from loclearn_lib.study.claims import Claims
 from loclearn_lib.study.inputs import data_of
-from loclearn_lib.study.parameters import RULES, check, check_together
+from loclearn_lib.study.parameters import PLACES, RULES, check, check_together
 from loclearn_lib.study.plots import use_style
+from loclearn_lib.study.results import SETUP_COLUMNS, write_table
 from loclearn_lib.study.scoreboard import Scoreboard
 
 _PUBLISHED_SIZES = {"n_windows": 100, "total_windows": 10_000}
@@ -52,6 +59,56 @@ class Chapter:
         self._out = Path(parameters["out"])
         on_photos = self.data is not None and not self.data.is_demo
         self._draws_stand_ins = on_photos and not parameters.get("photos", True)
+        self._parameters = parameters
+
+    def __repr__(self) -> str:
+        return f"Chapter({self.name!r}, on {self.data and self.data.name})"
+
+    def scoreboard(self, sets: Sequence[PhotoSet] | None = None) -> Scoreboard:
+        """On the test sets or others, with this chapter's meta-training sets, seeds and settings."""
+        assert isinstance(self.data, StudyData)
+        given = self._parameters
+        settings = {
+            field.name: given[field.name] for field in fields(Settings) if field.name in given
+        }
+        seeds = [given.get("seed", 0) + seed for seed in given.get("seeds", [0])]
+        return Scoreboard(sets or self.data.test_sets, self.data.meta_sets, seeds, **settings)
+
+    def compare(
+        self,
+        board: Scoreboard,
+        published: Mapping[str, float],
+        setup: str,
+        over: str,
+        claim: str,
+        primary: bool = False,
+    ) -> None:
+        """Judge a published difference in CorLoc, and read it out."""
+        difference, text = (
+            round(published[setup] - published[over], 2),
+            f"{claim} ({setup} − {over})",
+        )
+        key, gain = f"{setup}_over_{over}", board.gain(setup, over)
+        if difference:
+            self.claims.comparison(key, text, difference, gain, primary)
+        else:
+            self.claims.figure(key, text, 0, gain, "neither", primary=primary)
+        self.finding(f"{board.against(over, setup)} Published: {difference:+g}.")
+
+    def examples(self, name: str, board: Scoreboard, setups: Sequence[str], caption: str) -> None:
+        """A figure with a row for each class, from the first setup's best box to its worst."""
+        shown, rows = list({s.label: s for s in self.shown_sets}.values()), []
+        found = {setup: board.models[setup][0].locate_sets(shown) for setup in setups}
+        for k, s in enumerate(shown):
+            boxes = {setup: results[k].boxes for setup, results in found.items()}
+            ious = overlaps(boxes[setups[0]], s.truth)
+            picks = np.argsort(-ious)[
+                np.unique(np.linspace(0, len(ious) - 1, 4).round().astype(int))
+            ]
+            layers = [{"true": s.truth[n]} | {key: x[n] for key, x in boxes.items()} for n in picks]
+            titles = [f"{s.label}: IoU {ious[n]:.2f}" for n in picks]
+            rows.append(list(map(Panel, [s.photos[n] for n in picks], layers, titles)))
+        self.figure(name, gallery(rows), caption, of_photos=True)
 
     @cached_property
     def shown_sets(self) -> list[PhotoSet]:
@@ -65,30 +122,43 @@ class Chapter:
         assert isinstance(self.data, Splits)
         return load_splits() if self._draws_stand_ins else self.data
 
-    def say(self, text: str) -> None:
+    def finding(self, text: str) -> None:
         """Show a sentence that code wrote, in Markdown."""
         display(Markdown(text))
+
+    say = finding  # its released name
 
     def headline(self, text: str) -> None:
         """The same, and show it on the report's front page too."""
         display(Markdown(text), metadata={"role": "headline"})
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, digits: int | None = 1) -> None:
-        """Show a table with its index, and write it to `tables/<chapter>_<name>.csv`."""
-        table = table.reset_index()
+    def table(
+        self,
+        name: str,
+        table: pd.DataFrame | Mapping,
+        caption: str,
+        digits: int | None = 1,
+        index: str = "",
+    ) -> None:
+        """Show a table with its index, and write it to `tables/<chapter>_<name>.csv`.
+
+        A mapping gives a row for each key, under the heading `index`: a dict, an estimate or a number.
+        """
+        if isinstance(table, Mapping):
+            rows = [getattr(row, "_asdict", lambda row=row: row)() for row in table.values()]
+            rows = [row if isinstance(row, dict) else {"value": row} for row in rows]
+            table = pd.DataFrame(rows, pd.Index(list(table)))
+        table = (table.rename_axis(index.split(", ")) if index else table).reset_index()
         self.write(name, table)
         self._show(table, digits)
         self._caption(caption)
 
-    def write(self, name: str, table: pd.DataFrame) -> None:
+    def write(self, name: str, table: pd.DataFrame, suffix: str = ".csv") -> None:
         """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing.
 
         The table with no name is `tables/<chapter>.csv`.
         """
-        # A spreadsheet would run a class or file name that starts like a formula.
-        as_text = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-        path = self._path("tables", name, ".csv")
-        as_text.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+        write_table(self._path("tables", name, suffix), table)
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_photos: bool = False) -> None:
         """Show a figure, and write it to `figures/<chapter>_<name>.png`.
@@ -116,12 +186,22 @@ class Chapter:
         """Show the claims, and write them and the boxes of `board` to `tables/`."""
         if board is not None:
             self.write("boxes", board.box_table())
+            self.write("all_boxes", board.box_table(every_replicate=True), ".csv.gz")
+            rows = [(name, *board.corloc(name), len(runs)) for name, runs in board.boxes.items()]
+            self.write("setups", pd.DataFrame(rows, columns=SETUP_COLUMNS))
+        chosen = [(k, str(v)) for k, v in self._parameters.items() if k not in (*PLACES, "jobs")]
+        chosen += [("data", self.data.name)] if self.data else []
+        self.write("parameters", pd.DataFrame(chosen, columns=["parameter", "value"]))
         claims = self.claims.table()
         self.write("claims", claims)
-        shown = claims.drop(columns=["id", "chapter"])
+        shown = claims.drop(columns=["id", "chapter", "kind"])
+        if claims.empty:
+            return
         self._show(shown.rename(columns={"ci_low": "low", "ci_high": "high"}), None)
         counts = claims["verdict"].value_counts()
-        self.say(f"Of {len(claims)} claims: {', '.join(f'{n} {v}' for v, n in counts.items())}.")
+        self.finding(
+            f"Of {len(claims)} claims: {', '.join(f'{n} {v}' for v, n in counts.items())}."
+        )
 
     def _show(self, table: pd.DataFrame, digits: int | None) -> None:
         style = "{:g}" if digits is None else f"{{:,.{digits}f}}"

@@ -1,6 +1,7 @@
 """Published claims, and verdicts computed from our intervals."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Literal
 
 import pandas as pd
@@ -8,28 +9,39 @@ import pandas as pd
 from loclearn_lib.metrics import Estimate
 
 CLAIM_COLUMNS = ["id", "chapter", "claim", "published", "measured", "ci_low", "ci_high", "verdict"]
+CLAIM_COLUMNS += ["weight", "kind"]
 Better = Literal["higher", "lower", "neither"]
 
 
+def holds(measured: Estimate, published: float) -> bool:
+    """Whether the interval holds a value that would have been rounded to the published one."""
+    last_digit = min(int(Decimal(f"{published:g}").as_tuple().exponent), 0)
+    return measured.low - 10**last_digit / 2 <= published <= measured.high + 10**last_digit / 2
+
+
 def figure_verdict(published: float, measured: Estimate, better: Better = "higher") -> str:
-    """Whether the published value lies in our interval and, if not, on which side."""
-    if measured.low <= published <= measured.high:
+    """Whether our interval holds the published value and, if not, on which side it lies."""
+    if holds(measured, published):
         return "reproduced"
     ours = "higher" if measured.low > published else "lower"
     return "exceeded" if ours == better else "not reproduced"
 
 
-def comparison_verdict(published: float, difference: Estimate) -> str:
-    """Whether our paired interval lies on the published difference's side of zero."""
+def comparison_verdict(published: float | None, difference: Estimate) -> str:
+    """By the sign and the size of our paired interval. None stands for "positive", with no size."""
+    right_size = published is None or holds(difference, published)
     if difference.low <= 0 <= difference.high:
-        return "inconclusive"
-    return "reproduced" if (difference.low > 0) == (published > 0) else "not reproduced"
+        return "inconclusive" if right_size else "not reproduced"
+    if (difference.low > 0) != (published is None or published > 0):
+        return "not reproduced"
+    return "reproduced" if right_size else "partly reproduced"
 
 
 class Claims:
-    """A chapter's claims. Figures are `comparable` only on the data that they were published for.
+    """A chapter's claims. Numbers are `comparable` only on the data that they were published for.
 
-    `announce` is called with the id of each claim as it is made.
+    A `primary` claim is one that its authors put forward. `announce` is called with the id of each
+    claim as it is made.
     """
 
     def __init__(
@@ -46,47 +58,67 @@ class Claims:
         measured: Estimate,
         better: Better = "higher",
         comparable: bool = True,
+        primary: bool = False,
     ) -> None:
-        """An average that was published as a number."""
-        verdict = figure_verdict(published, measured, better)
-        self._add(
-            key,
-            claim,
-            published,
-            measured,
-            verdict if comparable and self._comparable else "not comparable",
-        )
+        """An average that was published as a number. "No effect" is 0, and `better` "neither"."""
+        verdict = figure_verdict(published, _as_written(measured), better)
+        verdict = verdict if comparable and self._comparable else "not comparable"
+        self._add(key, claim, published, measured, verdict, primary, "figure")
 
     def comparison(
-        self, key: str, claim: str, published: float | None, difference: Estimate
+        self,
+        key: str,
+        claim: str,
+        published: float | None,
+        difference: Estimate,
+        primary: bool = False,
     ) -> None:
-        """A claim that one thing is above another. Only the sign of `published` is tested.
-
-        None stands for a difference that was said to be positive, and given no number.
-        """
-        verdict = comparison_verdict(1 if published is None else published, difference)
-        self._add(key, claim, published, difference, verdict)
+        """A claim that one thing is above another. With no `published` size, it holds for any data."""
+        verdict = comparison_verdict(published, _as_written(difference))
+        verdict = verdict if published is None or self._comparable else "not comparable"
+        self._add(key, claim, published, difference, verdict, primary, "difference")
 
     def exact(
-        self, key: str, claim: str, published: float, computed: float, digits: int = 0
+        self,
+        key: str,
+        claim: str,
+        published: float,
+        computed: float,
+        digits: int = 0,
+        primary: bool = False,
     ) -> None:
         """A figure that follows from arithmetic on any data, compared to `digits` decimals."""
         rounded = Estimate(*[round(computed, digits)] * 3)
-        self._add(key, claim, published, rounded, figure_verdict(published, rounded, "neither"))
+        verdict = figure_verdict(published, rounded, "neither")
+        self._add(key, claim, published, rounded, verdict, primary, "figure")
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
 
     def _add(
-        self, key: str, claim: str, published: float | None, measured: Estimate, verdict: str
+        self,
+        key: str,
+        claim: str,
+        published: float | None,
+        measured: Estimate,
+        verdict: str,
+        primary: bool,
+        kind: str,
     ) -> None:
-        numbers = [float(f"{number:.4g}") + 0.0 for number in measured]
+        name, weight = f"{self._chapter}.{key}", "primary" if primary else "supporting"
         self._rows[key] = [
-            f"{self._chapter}.{key}",
+            name,
             self._chapter,
             claim,
             published,
-            *numbers,
+            *_as_written(measured),
             verdict,
+            weight,
+            kind,
         ]
-        self._announce(self._rows[key][0])
+        self._announce(name)
+
+
+def _as_written(measured: Estimate) -> Estimate:
+    """A verdict must follow from the very numbers that stand beside it."""
+    return Estimate(*(float(f"{number:.4g}") + 0.0 for number in measured))

@@ -1,10 +1,10 @@
 """The data that a chapter's parameters name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from inspect import signature
 from typing import Any
 
-from loclearn_lib.data.protocol import StudyData, load_data
+from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_data, split_classes
 from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.errors import InputError
 
@@ -25,3 +25,19 @@ def data_of(parameters: Mapping[str, Any]) -> StudyData | Splits:
     for label in set(parameters.get("bound_classes", ())) - {s.label for s in data.test_sets}:
         raise InputError(f"bound_classes: {label!r} is not a test class of {data.name}")
     return data
+
+
+def without_absent_classes(parameters: Mapping[str, Any], named: Collection[str]) -> dict[str, Any]:
+    """The profiles name classes of VOC's. Data that lacks them gets its defaults, unless `named`."""
+    keys = [k for k in parameters if k.endswith("_classes") and parameters[k] and k not in named]
+    if not keys or "data" not in named:
+        return {}
+    present = read_data(find_data(parameters["data"])[1]).classes
+    tested = split_classes(
+        present, parameters.get("test_classes", ()), parameters.get("meta_classes", ())
+    )[0]
+    return {
+        k: []
+        for k in keys
+        if not set(parameters[k]) <= set(tested if k == "bound_classes" else present)
+    }

@@ -48,6 +48,8 @@ _CLASS = Annotated[str, AfterValidator(str.lower)]
 _SHARE = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_a_flag)]
 _SOLVER = Literal[METHODS]  # type: ignore[valid-type]
 
+# These name places on this machine, so they are not for the record.
+PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")
 RULES: dict[str, Any] = {
     "data": Annotated[_TEXT, Field(min_length=1)],
     "out": Annotated[_TEXT, Field(min_length=1)],
@@ -55,6 +57,7 @@ RULES: dict[str, Any] = {
     "jobs": _whole(0, 1024),
     "scheduler": str,
     "seeds": _list_of(_whole(0, 2**31 - 1)),
+    "large_replicates": _whole(1, 100),
     "test_classes": _list_of(_CLASS, least=0),
     "meta_classes": _list_of(_CLASS, least=0),
     "test_photos": _whole(2, 10_000),

@@ -1,6 +1,7 @@
 """The style of all figures, and the charts that chapters share."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -56,6 +57,37 @@ def interval_lines(
         (line,) = axes.plot(x, value, marker=marker, markersize=4, label=name)
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.13, linewidth=0)
     axes.set(**labels)
+
+
+def line_chart(
+    x: Sequence[float],
+    lines: Mapping[str, Sequence[Estimate]],
+    published: Mapping[str, Mapping[float, float]] | None = None,
+    level: tuple[str, float] | None = None,
+    log: bool = False,
+    **labels: str,
+) -> Figure:
+    """`interval_lines` with published points, and a named `level` to compare them with."""
+    figure, axes = plt.subplots()
+    interval_lines(axes, x, lines, **{"ylabel": "CorLoc (%)"} | labels)
+    for name, points in (published or {}).items():
+        axes.plot(list(points), list(points.values()), "D:", label=f"{name}, published")
+    if level:
+        axes.axhline(level[1], color=GREY, linestyle=":", label=level[0])
+    if log:
+        log_x(axes, sorted({*x, *(k for points in (published or {}).values() for k in points)}))
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure
+
+
+def flow_chart(*steps: str, loop: str = "") -> Figure:
+    """Steps in a row. `loop` is a step that the last but one goes back and forth with."""
+    places = {
+        step: ((k + 0.5) / len(steps), 0.7 if loop else 0.5, step) for k, step in enumerate(steps)
+    }
+    arrows = list(pairwise(steps)) + [(steps[-2], loop), (loop, steps[-2])] * bool(loop)
+    places |= {loop: (places[steps[-2]][0], 0.12, loop)} if loop else {}
+    return diagram(places, arrows, 2.0 if loop else 1.0)
 
 
 def log_y(axes: Axes) -> None:

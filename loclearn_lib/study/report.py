@@ -8,7 +8,9 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable, uninterrupted
 from loclearn_lib.study.pages import index_page, with_navigation
 from loclearn_lib.study.records import Records, read_records, write_records
-from loclearn_lib.study.results import read_claims
+from loclearn_lib.study.results import most_replicated, read_claims, write_table
+
+_MERGED = ("setups.csv", "all_boxes.csv.gz")  # from the chapters' tables of that name
 
 
 def open_report(out: Path) -> Records:
@@ -22,8 +24,8 @@ def open_report(out: Path) -> Records:
 def require_room(out: Path, chapter: str, notebook: str, earlier: Records) -> None:
     """Refuse a folder in which a new chapter might overwrite a file that no chapter owns."""
     patterns = [f"notebooks/{notebook}", f"{chapter}.html", f"tables/{chapter}.csv"]
-    patterns += [f"tables/{chapter}_*.csv", f"figures/{chapter}_*.png"]
-    patterns += [] if earlier else ["tables/claims.csv"]
+    patterns += [f"tables/{chapter}_*.csv*", f"figures/{chapter}_*.png"]
+    patterns += [] if earlier else [f"tables/{name}" for name in ("claims.csv", *_MERGED)]
     owned = {out / file for record in earlier.values() for file in record["files"]}
     for path in (path for pattern in patterns for path in out.glob(pattern) if path not in owned):
         raise InputError(f"the report would overwrite {path}: name another folder")
@@ -77,6 +79,10 @@ def _write_shared_files(
     claims = read_claims([home / "tables" / f"{c}_claims.csv" for c, home in homes.items()])
     (partial / "tables").mkdir(exist_ok=True)
     claims.to_csv(partial / "tables" / "claims.csv", index=False, lineterminator="\n")
+    for name in _MERGED:
+        merged = most_replicated(home / "tables" / f"{c}_{name}" for c, home in homes.items())
+        if not merged.empty:
+            write_table(partial / "tables" / name, merged)
     pages = {f"{c}.html": (home / f"{c}.html").read_text("utf-8") for c, home in homes.items()}
     pages["index.html"] = index_page(records, claims, missing)
     for file, page in pages.items():

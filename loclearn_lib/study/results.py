@@ -1,12 +1,20 @@
 """A report read back: its tables, and whether its chapters belong together."""
 
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
+from loclearn_lib.data.sets import PhotoSet
+from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.study.claims import CLAIM_COLUMNS
 from loclearn_lib.study.records import Records, read_records
+from loclearn_lib.study.scoreboard import Scoreboard
 
+SETUP_COLUMNS = ["setup", "corloc", "ci_low", "ci_high", "replicates"]
+_RELEASED_COLUMNS = {"CorLoc": "corloc", "low": "ci_low", "high": "ci_high"}
+_NAMES = ("setup", "class", "viewpoint", "image", "set", "id", "parameter")  # never numbers
 # These change no result, or none that is compared between chapters.
 _HARMLESS = {"jobs", "photos", "bound_quantile"}
 
@@ -18,10 +26,42 @@ class Results:
         self._tables = Path(folder, "tables")
         self.records = read_records(Path(folder))
 
+    def __repr__(self) -> str:
+        return f"Results({len(list(self._tables.glob('*.csv*')))} tables in {self._tables.parent})"
+
+    def scoreboard(self, sets: Sequence[PhotoSet]) -> Scoreboard:
+        """A board with the report's setups, for the test sets that it was run on."""
+        files = (sorted(self._tables.glob(f"*_{end}")) for end in ("all_boxes.csv.gz", "boxes.csv"))
+        boxes, board = most_replicated(chain(*files)), Scoreboard(sets)
+        if boxes.empty:
+            raise InputError(f"{self._tables}: there are no boxes of setups in it")
+        for name, table in boxes.groupby("setup", sort=False):
+            board.add(name, table)
+        return board
+
     def table(self, name: str) -> pd.DataFrame | None:
         """`tables/<name>.csv` by its first column, or None if its chapter has not run."""
         path = self._tables / f"{name}.csv"
-        return pd.read_csv(path, index_col=0) if path.exists() else None
+        return (table := read_table(path)).set_index(table.columns[0]) if path.exists() else None
+
+    def setups(self) -> pd.DataFrame:
+        """The one CorLoc of each setup, with its interval and its number of replicates."""
+        tables = [most_replicated(sorted(self._tables.glob("*_setups.csv")))]
+        for path in sorted(self._tables.glob("*_corloc.csv")):  # all that release 0.1.0 wrote
+            tables.append(read_table(path).rename(columns=_RELEASED_COLUMNS))
+        table = pd.concat(tables).reindex(columns=SETUP_COLUMNS)
+        return table.drop_duplicates("setup").set_index("setup")
+
+    def parameters(self) -> dict[tuple[str, str], str]:
+        """The value of each chapter's each parameter, as text."""
+        found = {}
+        for chapter, record in self.records.items():
+            named = record["parameters"] | {"data": (record["data"] or {}).get("name"), "jobs": ""}
+            found |= {(chapter, name): str(value) for name, value in named.items()}
+        for path in sorted(self._tables.glob("*_parameters.csv")):  # papermill leaves no record
+            rows = pd.read_csv(path, dtype=str, na_filter=False).to_numpy()
+            found |= {(path.name.removesuffix("_parameters.csv"), name): x for name, x in rows}
+        return found
 
     def claims(self) -> pd.DataFrame:
         """Every chapter's claims, as text."""
@@ -29,10 +69,40 @@ class Results:
         return read_claims([self._tables / f"{name}_claims.csv" for name in names])
 
 
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet would run a class or file name that starts like a formula."""
+    return table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    packing = {"method": "gzip", "mtime": 0} if path.suffix == ".gz" else None
+    as_text(table).to_csv(
+        path, index=False, float_format="%.6g", lineterminator="\n", compression=packing
+    )
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """What `write_table` wrote. The photo `000032` and the class `null` stay text."""
+    table = pd.read_csv(
+        path, dtype=dict.fromkeys(_NAMES, str), keep_default_na=False, na_values=[""]
+    )
+    return table.replace(r"^'([=+\-@\t\r])", r"\1", regex=True)
+
+
+def most_replicated(tables: Iterable[Path]) -> pd.DataFrame:
+    """Each setup's rows once, from the first of those tables that has the most replicates of it."""
+    kept: dict[str, tuple[int, pd.DataFrame]] = {}
+    for table in (read_table(path) for path in tables if path.exists()):
+        for name, rows in table.groupby("setup", sort=False):
+            count = rows["replicates"].max() if "replicates" in rows else len(rows)
+            kept[name] = max(kept.get(name, (0, rows)), (count, rows), key=lambda pair: pair[0])
+    return pd.concat([rows for _, rows in kept.values()] or [pd.DataFrame()])
+
+
 def read_claims(tables: list[Path]) -> pd.DataFrame:
     """Those of `tables` that exist, joined, with every number as it was written."""
     parts = [pd.read_csv(path, dtype=str, na_filter=False) for path in tables if path.exists()]
-    return pd.concat([pd.DataFrame(columns=CLAIM_COLUMNS), *parts])
+    return pd.concat([pd.DataFrame(columns=CLAIM_COLUMNS), *parts]).fillna("")
 
 
 def mismatches(records: Records) -> list[str]:

@@ -14,15 +14,14 @@ from loclearn_lib.runtime.cluster import connect
 from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.study.execute import ChapterFailed, execute
-from loclearn_lib.study.inputs import data_of
+from loclearn_lib.study.inputs import data_of, without_absent_classes
 from loclearn_lib.study.pages import chapter_page, for_the_front_page, title_and_summary
+from loclearn_lib.study.parameters import PLACES
 from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.records import Records, environment
 from loclearn_lib.study.report import open_report, preview, publish, require_room
 from loclearn_lib.study.sources import Sources
 
-# These name places on this machine, so they are not for the record.
-_PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")
 _OVERVIEW = "overview"
 
 
@@ -40,6 +39,9 @@ def run_study(
     require_writable(cache_dir(), "the cache", "; set LOCLEARN_CACHE")
     for address in {chapter.parameters.get("scheduler", "") for chapter in planned} - {""}:
         connect(address).close()
+    if profile in ("voc07", "voc07-quick"):
+        for chapter in planned:
+            chapter.parameters.update(without_absent_classes(chapter.parameters, overrides))
     inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
     earlier = open_report(out)
     if _OVERVIEW in (earlier.keys() & sources.notebooks()) - inputs.keys():  # or it would be stale
@@ -74,8 +76,9 @@ def _folder_name(profile: str | None) -> str:
 def _describe_data(chapter: Planned) -> dict[str, str] | None:
     if "data" not in chapter.parameters:
         return None
-    # Only some chapters choose how many negatives to take, and all must name the same photos alike.
-    data = data_of({k: v for k, v in chapter.parameters.items() if k != "negative_photos"})
+    # Chapters take the first so many of one list of negatives, and must name the same data alike.
+    negatives = max(chapter.parameters.get("negative_photos", 0), 100)
+    data = data_of(chapter.parameters | {"negative_photos": negatives})
     return {"name": data.name, "fingerprint": data.digest()}
 
 
@@ -99,7 +102,7 @@ def _run_chapter(chapter: Planned, data: dict[str, str] | None, staged: Path) ->
         "notebook": chapter.notebook.name,
         **title_and_summary(notebook, chapter.name),
         **for_the_front_page(notebook),
-        "parameters": {k: v for k, v in chapter.parameters.items() if k not in _PLACES},
+        "parameters": {k: v for k, v in chapter.parameters.items() if k not in PLACES},
         "seeds": chapter.parameters.get("seeds") or [chapter.parameters.get("seed", 0)],
         "data": data,
         "seconds": round(usage.seconds, 1),

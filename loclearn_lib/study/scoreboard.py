@@ -1,53 +1,112 @@
 """The boxes that each setup chose, and the tables made from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from loclearn_lib.boxes import central_box
+from loclearn_lib.boxes import area
 from loclearn_lib.boxes import iou as iou_of
+from loclearn_lib.data.dataset import CORNERS
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.metrics import PASCAL_IOU, Estimate, bootstrap, overlaps
-
-CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pascal07 6x2
+from loclearn_lib.localization.localizer import Localizer
+from loclearn_lib.localization.loclearn import LocLearn, locate_together
+from loclearn_lib.localization.result import Result
+from loclearn_lib.metrics import PASCAL_IOU, Estimate, bootstrap, overlaps, soft_correct
+from loclearn_lib.setups import comes_fitted, setup
+from loclearn_lib.study.given_boxes import boxes_by_replicate
 
 
 class Scoreboard:
     """CorLoc in percent on fixed sets. It starts with the blind setups `whole` and `centre`.
 
-    A photo's score is averaged over a setup's seeds before photos are resampled.
+    A replicate is one fit on `meta_sets` and one draw of windows, both from one of the `seeds`.
+    Intervals resample replicates and photos, and a difference is paired on both.
     """
 
-    def __init__(self, sets: Sequence[PhotoSet]) -> None:
-        self.sets = sets
-        self.boxes: dict[str, list[Sequence[np.ndarray]]] = {}
-        for setup, margin in (("whole", 0), ("centre", CENTRE_MARGIN)):
-            self.add(
-                setup, [[np.array([central_box(p.size, margin) for p in s.photos]) for s in sets]]
-            )
+    def __init__(
+        self,
+        sets: Sequence[PhotoSet],
+        meta_sets: Sequence[PhotoSet] = (),
+        seeds: Sequence[int] = (0,),
+        **settings: Any,
+    ) -> None:
+        self.sets, self.meta_sets, self.seeds, self.settings = sets, meta_sets, seeds, settings
+        self.boxes: dict[str, list[Sequence[np.ndarray]]] = {}  # by setup, replicate and set
+        self.results: dict[str, list[list[Result]]] = {}  # the same, for those that were run here
+        self.models: dict[str, list[Any]] = {}  # by setup and replicate
+        self.run("whole", "centre")
 
-    def add(self, setup: str, by_seed: Sequence[Sequence[np.ndarray]]) -> None:
-        """Record a setup's (N, 4) boxes, given as `by_seed[seed][set]`."""
-        self.boxes[setup] = list(by_seed)
+    def __repr__(self) -> str:
+        return f"Scoreboard({len(self.boxes)} setups on {len(self.sets)} sets)"
+
+    def fitted(self, model: str | Localizer, seed: int | None = None) -> Any:
+        """A named setup or a user's model, fitted for one replicate: by default, the first."""
+        ready = not self.meta_sets or (isinstance(model, str) and comes_fitted(model))
+        localizer = setup(model, **self.settings) if isinstance(model, str) else model.but()
+        localizer = localizer.with_seed(self.seeds[0] if seed is None else seed)
+        return localizer if ready else localizer.fit(self.meta_sets)
+
+    def run(self, *names: str, replicates: int | None = None, **models: Localizer) -> None:
+        """Fit and run named setups and a user's `models`, for the first `replicates` of the seeds."""
+        wanted = {name: name for name in names if name not in self.results} | models
+        self.results |= {name: [] for name in wanted}
+        self.models |= {name: [] for name in wanted}
+        for seed in self.seeds[:replicates]:
+            fitted = {name: self.fitted(model, seed) for name, model in wanted.items()}
+            for (name, model), found in zip(fitted.items(), self._locate(fitted), strict=True):
+                self.models[name].append(model)
+                self.results[name].append(found)
+        for name in wanted:
+            self.boxes[name] = [[found.boxes for found in by_set] for by_set in self.results[name]]
+
+    def add(self, setup: str, by_seed: Any) -> None:
+        """Record boxes from elsewhere: a label file, a table or a `Result`; or `[seed][set]` arrays."""
+        self.boxes[setup] = boxes_by_replicate(setup, by_seed, self.sets)
 
     def ious(self, setup: str) -> list[np.ndarray]:
-        """For each set, the (seeds, N) IoUs of the chosen boxes."""
+        """For each set, the (replicates, N) IoUs of the chosen boxes."""
+        runs = np.array([np.concatenate(run) for run in self.boxes[setup]])
+        ious = overlaps(runs.swapaxes(0, 1), [boxes for s in self.sets for boxes in s.truth]).T
+        return np.split(ious, np.cumsum([len(s.photos) for s in self.sets[:-1]], dtype=int), axis=1)
+
+    def measure(
+        self, setup: str, function: Callable[[Any, PhotoSet], np.ndarray]
+    ) -> list[np.ndarray]:
+        """For each set, the (replicates, N) values that a function of a result's trace gives."""
+        runs = self.results[setup]
+        return [np.array([function(r[k].trace, s) for r in runs]) for k, s in enumerate(self.sets)]
+
+    def candidates(
+        self, setup: str, measure: Callable[[np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        """The same for a measure of the candidates' IoUs, such as `hits`."""
+        return self.measure(setup, lambda trace, s: measure(overlaps(trace.windows, s.truth)))
+
+    def areas(self, setup: str) -> list[np.ndarray]:
+        """For each set, the (replicates, N) shares of the photos that the boxes take, in percent."""
+        sizes = ([np.prod(photo.size) for photo in s.photos] for s in self.sets)
         return [
-            np.array([overlaps(run[k], photo_set.truth) for run in self.boxes[setup]])
-            for k, photo_set in enumerate(self.sets)
+            100 * area(np.array([r[k] for r in self.boxes[setup]])) / x for k, x in enumerate(sizes)
         ]
 
     def corloc(self, setup: str, iou: float = PASCAL_IOU) -> Estimate:
-        return bootstrap([100 * (found > iou).mean(axis=0) for found in self.ious(setup)])
+        return bootstrap([100 * (found > iou) for found in self.ious(setup)])
+
+    def smooth_score(self, setup: str) -> float:
+        """The mean `soft_correct` in percent: what choices on meta-training sets are made by."""
+        return 100 * float(soft_correct(np.hstack(self.ious(setup))).mean())
 
     def gain(self, setup: str, over: str, iou: float = PASCAL_IOU) -> Estimate:
-        """The difference in CorLoc, paired by photo, on the seeds that both setups have."""
-        seeds = min(len(self.boxes[setup]), len(self.boxes[over]))
-        pairs = zip(self.ious(setup), self.ious(over), strict=True)
-        return bootstrap(
-            [100 * ((a[:seeds] > iou).mean(0) - (b[:seeds] > iou).mean(0)) for a, b in pairs]
-        )
+        """The difference in CorLoc, on the replicates that both setups have."""
+        return paired(*([100 * (x > iou) for x in self.ious(name)] for name in (setup, over)))
+
+    def against(self, other: str, *setups: str) -> str:
+        """A sentence on each setup's gain over another."""
+        gains = "; ".join(f"`{name}` {in_words(self.gain(name, other))}" for name in setups)
+        return f"Against `{other}`, {gains}."
 
     def accuracy(self, setup: str) -> Estimate:
         """The mean IoU of the boxes that cover an object, over the sets that have any."""
@@ -67,41 +126,70 @@ class Scoreboard:
     ) -> pd.DataFrame:
         """A row for each setup, after the blind ones; with `against`, also the gain over that one."""
         rows = {}
-        for setup in self._with_blind(setups):
-            row = {"published": published.get(setup, np.nan)} if published else {}
-            row |= dict(zip(("CorLoc", "low", "high"), self.corloc(setup), strict=True))
-            row["at IoU 0.7"] = self.corloc(setup, 0.7).value
+        for name in self._with_blind(setups):
+            row = {"published": published.get(name, np.nan)} if published else {}
+            row |= dict(zip(("CorLoc", "low", "high"), self.corloc(name), strict=True))
+            row["at IoU 0.7"] = self.corloc(name, 0.7).value
             if against:
                 names = (f"gain over {against}", "gain low", "gain high")
-                row |= dict(zip(names, self.gain(setup, against), strict=True))
-            rows[setup] = row
+                row |= dict(zip(names, self.gain(name, against), strict=True))
+            rows[name] = row
         return pd.DataFrame(rows).T.rename_axis("setup")
 
     def by_set(self, setups: Sequence[str] = ()) -> pd.DataFrame:
         """CorLoc with a row for each set and their mean, and a column for each setup."""
-        table = pd.DataFrame(
-            {
-                setup: [100 * (found > PASCAL_IOU).mean() for found in self.ious(setup)]
-                for setup in self._with_blind(setups)
-            },
-            index=pd.Index([photo_set.name for photo_set in self.sets], name="set"),
+        names = self._with_blind(setups)
+        return self.means(
+            {name: [100 * (x > PASCAL_IOU) for x in self.ious(name)] for name in names}
         )
+
+    def means(self, columns: Mapping[str, Sequence[np.ndarray]]) -> pd.DataFrame:
+        """Any values by set, with a row for each set and their mean."""
+        means = {name: [np.mean(x) for x in by_set] for name, by_set in columns.items()}
+        table = pd.DataFrame(means, pd.Index([s.name for s in self.sets], name="set"))
         table.loc["mean"] = table.mean()
         return table
 
-    def box_table(self) -> pd.DataFrame:
-        """The first seed's boxes of every setup."""
+    def box_table(self, every_replicate: bool = False) -> pd.DataFrame:
+        """The boxes of every setup: the first replicate's, or all with their seed."""
         rows = [
-            (setup, photo_set.label, photo_set.viewpoint, photo.id, *box)
-            for setup, by_seed in self.boxes.items()
-            for photo_set, boxes in zip(self.sets, by_seed[0], strict=True)
-            for photo, box in zip(photo_set.photos, boxes, strict=True)
+            (
+                name,
+                self.seeds[k] if k < len(self.seeds) else k,
+                s.label,
+                s.viewpoint,
+                photo.id,
+                *box,
+            )
+            for name, runs in self.boxes.items()
+            for k, run in enumerate(runs if every_replicate else runs[:1])
+            for s, boxes in zip(self.sets, run, strict=True)
+            for photo, box in zip(s.photos, boxes, strict=True)
         ]
-        columns = ["setup", "class", "viewpoint", "image", "xmin", "ymin", "xmax", "ymax"]
-        return pd.DataFrame(rows, columns=columns)
+        table = pd.DataFrame(
+            rows, columns=["setup", "replicate", "class", "viewpoint", "image", *CORNERS]
+        )
+        return table if every_replicate else table.drop(columns="replicate")
+
+    def _locate(self, models: Mapping[str, Any]) -> list[list[Result]]:
+        """Variants of one size run together, since they can share descriptors and tables."""
+        found: list[list[Result]] = []
+        for size, group in groupby(models.values(), lambda m: type(m) is LocLearn and m.n_windows):
+            some = list(group)
+            found += (
+                locate_together(some, self.sets)
+                if size
+                else [m.locate_sets(self.sets) for m in some]
+            )
+        return found
 
     def _with_blind(self, setups: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(["whole", "centre", *(setups or self.boxes)]))
+
+
+def paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimate:
+    """The difference of (replicates, N) values by set, on the replicates that both have."""
+    return bootstrap([1.0 * a[: len(b)] - b[: len(a)] for a, b in zip(first, second, strict=True)])
 
 
 def in_words(difference: Estimate) -> str:

@@ -1,4 +1,5 @@
 data: voc07
+seeds: [0]
 test_photos: 12
 meta_photos: 8
 surf_words: 500

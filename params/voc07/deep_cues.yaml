@@ -1,3 +1,4 @@
 data: voc07
+seeds: [0, 1, 2]
 surf_words: 2000
 tuning_trials: 96

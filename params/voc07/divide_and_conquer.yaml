@@ -1,4 +1,5 @@
 data: voc07
+seeds: [0, 1, 2]
 total_windows: 10000
 negative_photos: 100
 surf_words: 2000
