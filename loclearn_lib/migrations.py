@@ -18,7 +18,7 @@ def from_format_1(arrays: Arrays) -> Localizer:
             arrays
         )
     # A user's subclass was saved under its own name.
-    classes = [c for c in Localizer.by_name.values() if issubclass(c, ess.Detector)]
+    classes = [c for c in Localizer._types.values() if issubclass(c, ess.Detector)]
     settings = {name: value.tolist() for name, value in _part("setting", arrays).items()}
     words = SurfWords(len(arrays["vocabulary"]), vocabulary_=arrays["vocabulary"])
     model = {{"say": "structured weight"}.get(k, k): x for k, x in _part("model", arrays).items()}

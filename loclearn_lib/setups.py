@@ -33,7 +33,17 @@ __all__ = ["Settings", "setup"]
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters that setups share, with the values of the full study."""
+    """The parameters that setups share, with the values of the full study.
+
+    Parameters
+    ----------
+    Each means what the chapters' parameter of that name does.
+
+    Examples
+    --------
+    >>> setup("g", total_windows=500).division.total_windows
+    500
+    """
 
     n_windows: int = 100
     total_windows: int = 10_000
@@ -50,7 +60,22 @@ class Settings:
 
 
 def setup(name: str, **settings: Any) -> Any:
-    """The localizer that has this name in the report's tables."""
+    """The localizer that has this name in the report's tables.
+
+    Parameters
+    ----------
+    name : a base, and after a colon any options, with commas between them.
+    settings : any of `Settings`.
+
+    Returns
+    -------
+    A new `Localizer`. `classic` and the deep ones come fitted; the others need `fit`.
+
+    Examples
+    --------
+    >>> setup("l:W=500,solver=trws").n_windows
+    500
+    """
     for unknown in settings.keys() - (known := [field.name for field in fields(Settings)]):
         raise InputError(f"unknown setting {unknown!r}: choose from {', '.join(known)}")
     base, *options = (word.strip() for word in re.split("[:,]", _ALIASES.get(name, name)))

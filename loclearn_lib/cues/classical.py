@@ -10,12 +10,40 @@ from loclearn_lib.cues.words import SurfWords
 
 
 def gist_cues(exact_gist: bool = False) -> list[Cue]:
-    """Shape, and GIST of unit length: setups a, b, c and e."""
+    """Shape, and GIST of unit length: setups a, b, c and e.
+
+    Parameters
+    ----------
+    exact_gist : whether to filter every crop.
+
+    Returns
+    -------
+    New, unfitted cues.
+
+    Examples
+    --------
+    >>> [cue.name for cue in gist_cues()]
+    ['shape', 'gist']
+    """
     return [Shape(), Normalised(Gist(exact_gist), power=1)]
 
 
 def all_cues(exact_gist: bool = False, surf_words: int = 2000) -> list[Cue]:
-    """Those two with HOG, colour and SURF: setups d and f."""
+    """Those two with HOG, colour and SURF: setups d and f.
+
+    Parameters
+    ----------
+    exact_gist, surf_words : whether to filter every crop, and the size of the vocabulary.
+
+    Returns
+    -------
+    New, unfitted cues.
+
+    Examples
+    --------
+    >>> [cue.name for cue in all_cues()]
+    ['shape', 'gist', 'hog', 'colour', 'surf']
+    """
     return [
         *gist_cues(exact_gist),
         Normalised(Hog(), components=64, whiten=True),

@@ -11,7 +11,22 @@ from loclearn_lib.runtime.stored import Part
 
 
 class Cue(Part, ABC):
-    """Turns windows into descriptors, which the CRF compares by squared distance."""
+    """Turns windows into descriptors, which the CRF compares by squared distance.
+
+    Parameters
+    ----------
+    None of its own. A subclass writes `name` and `describe`, and `fit` if it learns.
+
+    Examples
+    --------
+    >>> class Width(Cue):
+    ...     name = "width"
+    ...
+    ...     def describe(self, photo, windows):
+    ...         return (windows[:, 2:3] - windows[:, :1]).astype(np.float32)
+    >>> Width().describe(None, np.array([[1, 0, 4, 9]])).tolist()
+    [[3.0]]
+    """
 
     @property
     @abstractmethod

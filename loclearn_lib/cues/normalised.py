@@ -26,6 +26,18 @@ class Normalised(Cue):
     windows, which nearly keeps its distances. With `whiten` too, each axis is divided by its
     standard deviation and the result brought back to unit length: two windows are then close only
     if they share something that most windows lack.
+
+    Parameters
+    ----------
+    cue, power, components, whiten : as above.
+    alias : a name other than the cue's.
+    projection_ : set by `fit`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.cues import Shape
+    >>> Normalised(Shape()).describe(None, np.array([[0, 0, 1, 9]])).tolist()
+    [[-1.0]]
     """
 
     cue: Cue

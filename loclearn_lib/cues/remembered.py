@@ -13,7 +13,18 @@ from loclearn_lib.runtime.cache import Arrays, cached
 
 @dataclass
 class Remembered(Cue):
-    """Another cue, with its descriptors kept in the cache. Not for thousands of windows a photo."""
+    """Another cue, with its descriptors kept in the cache. Not for thousands of windows a photo.
+
+    Parameters
+    ----------
+    cue : the cue to keep.
+
+    Examples
+    --------
+    >>> from loclearn_lib.cues import Gist
+    >>> Remembered(Gist()).name
+    'gist'
+    """
 
     cue: Cue
 

@@ -10,7 +10,17 @@ from loclearn_lib.data.photos import Photo
 
 @dataclass
 class Shape(Cue):
-    """One number: the logarithm of the window's aspect ratio."""
+    """One number: the logarithm of the window's aspect ratio.
+
+    Parameters
+    ----------
+    None.
+
+    Examples
+    --------
+    >>> Shape().describe(None, np.array([[0, 0, 5, 5]])).tolist()
+    [[0.0]]
+    """
 
     name = "shape"
 

@@ -21,7 +21,20 @@ _VOCABULARY_PHOTOS = 300
 
 @dataclass
 class SurfWords(HistogramCue):
-    """The share of a window's dense SURF points that is nearest each of `words` k-means centres."""
+    """The share of a window's dense SURF points that is nearest each of `words` k-means centres.
+
+    Parameters
+    ----------
+    words, random_state : the size and the seed of the vocabulary.
+    vocabulary_ : set by `fit`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> SurfWords(16).fit(fish.photos).describe(fish.photos[0], fish.truth[0]).shape
+    (1, 16)
+    """
 
     name = "surf"
     words: int = 2000

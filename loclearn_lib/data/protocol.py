@@ -28,7 +28,19 @@ _MOST_IN_A_HARD_SET = 50
 
 @dataclass(frozen=True)
 class StudyData:
-    """Test sets, whose boxes serve for scoring alone, and meta-training sets to fit on."""
+    """Test sets, whose boxes serve for scoring alone, and meta-training sets to fit on.
+
+    Parameters
+    ----------
+    name : of the data's folder.
+    test_sets, meta_sets : lists of `PhotoSet`.
+    known, labels : the meta-training classes' boxes in all other photos, and each photo's classes.
+
+    Examples
+    --------
+    >>> load_data().test_sets[0].name
+    'fish left'
+    """
 
     name: str
     test_sets: list[PhotoSet]
@@ -133,8 +145,23 @@ def load_data(
 ) -> StudyData:
     """Derive the sets from `"demo"`, `"voc07"` (downloaded once) a VOC folder or a folder of sets.
 
-    The classes default as `split_classes` says. The three counts limit the
-    photos of each set. Negatives are never test photos.
+    Classes that are not named default to those of Pascal07 6x2 or of the demo, or else are split in
+    two by name. Negatives are never test photos.
+
+    Parameters
+    ----------
+    data : a name or a folder.
+    test_classes, meta_classes : to score on, and to fit on.
+    test_photos, meta_photos, negative_photos : the most in a set; None takes all.
+
+    Returns
+    -------
+    A `StudyData`.
+
+    Examples
+    --------
+    >>> len(load_data("demo", test_classes=["truck"]).test_sets)
+    2
     """
     name, folder = find_data(data)
     annotated = read_data(folder)

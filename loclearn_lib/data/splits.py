@@ -28,6 +28,16 @@ class Splits:
 
     `weak_classes` are to be learned without their boxes, with LocLearn meta-trained on `meta_sets`.
     Those come from training photos that show no weak class. Either may be empty on other data.
+
+    Parameters
+    ----------
+    name, train, test : the data's name, and two lists of `Annotated` photos.
+    classes, weak_classes, meta_sets : as above.
+
+    Examples
+    --------
+    >>> load_splits().classes
+    ['fish', 'sailboat', 'truck']
     """
 
     name: str
@@ -68,6 +78,22 @@ def load_splits(
     """Read two lists of `ImageSets/Main`, each cut to a sample of `split_photos`.
 
     The classes default to VOC2006's or the demo's, or else to all. `test_classes` are the weak ones.
+
+    Parameters
+    ----------
+    data : as `load_data` takes it.
+    detected_classes : those to train detectors for.
+    train_split, test_split, split_photos : the lists' names, and the most photos in each.
+    test_classes, meta_classes, meta_photos : for learning without boxes, as `load_data` takes them.
+
+    Returns
+    -------
+    A `Splits`.
+
+    Examples
+    --------
+    >>> len(load_splits(split_photos=30).train)
+    30
     """
     name, folder = find_data(data)
     train, test = (_sample(_split(folder, s), split_photos) for s in (train_split, test_split))

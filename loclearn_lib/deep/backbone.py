@@ -44,7 +44,17 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class Backbone(Part):
-    """A DINOv2 model by its name on Hugging Face or its folder. The cache knows it by its weights."""
+    """A DINOv2 model by its name on Hugging Face or its folder. The cache knows it by its weights.
+
+    Parameters
+    ----------
+    name, grid : the model, and the patches along each side of the square that it is shown.
+
+    Examples
+    --------
+    >>> Backbone(grid=8).side
+    112
+    """
 
     name: str = DEFAULT_MODEL
     grid: int = 28  # patches along each side of a photo
@@ -107,7 +117,22 @@ class Backbone(Part):
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """PyTorch has threads of its own, which would crowd the other workers."""
+    """PyTorch has threads of its own, which would crowd the other workers.
+
+    Parameters
+    ----------
+    None.
+
+    Returns
+    -------
+    A context in which it has one.
+
+    Examples
+    --------
+    >>> with one_thread():
+    ...     torch.get_num_threads()
+    1
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -49,7 +49,7 @@ class Episodes:
         """Sets of one class, with at least `count` photos in all. Grafts may come from `donors`."""
         sizes = self._sizes(label)
         plain, shown = np.arange(len(sizes)) < self.photos, sizes > 0
-        several = np.array([len(own.get(label, ())) > 1 for own in self.objects])
+        several = np.array([len(shown_here.get(label, ())) > 1 for shown_here in self.objects])
         kinds = [plain & (sizes > _SMALL), plain, plain & (sizes < _SMALL), plain & several, ~plain]
         pools = [np.flatnonzero(shown & kind) for kind in kinds if (shown & kind).any()]
         drawn: list[Episode] = []
@@ -65,7 +65,9 @@ class Episodes:
         return drawn
 
     def _sizes(self, label: str) -> np.ndarray:
-        return np.array([area(own[label]).max() if label in own else 0 for own in self.objects])
+        return np.array(
+            [area(boxes[label]).max() if label in boxes else 0 for boxes in self.objects]
+        )
 
     def _truth(self, members: np.ndarray, label: str) -> np.ndarray:
         truth = np.zeros((len(members), _MOST_OBJECTS, 4), np.float32)
@@ -87,7 +89,7 @@ class Episodes:
 
     def _background(self, label: str, rng: np.random.Generator) -> Background:
         """Of some other classes: a new class's own scenery is not in the background either."""
-        others = [own for name, own in self.backgrounds.items() if name != label]
+        others = [background for name, background in self.backgrounds.items() if name != label]
         picks = rng.permutation(len(others))[: rng.integers(1, len(others) + 1)]
         return Background.evenly([others[k] for k in picks])
 

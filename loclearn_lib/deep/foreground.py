@@ -17,8 +17,8 @@ def clues(encoded: Encoded, evidence: Tensor, from_boxes: bool) -> Tensor:
     """(N, P, C) from `evidence`: as it is, and spread over like patches; and the attention."""
     attention, evidence = encoded.attention.float(), evidence.float()
     relative = attention[:, :1] / attention[:, :1].amax(dim=2, keepdim=True)
-    own = torch.cat([evidence[:, -MAPS:], (attention[:, :1] + 0.02).log() / 2, relative], dim=1)
+    local = torch.cat([evidence[:, -MAPS:], (attention[:, :1] + 0.02).log() / 2, relative], dim=1)
     near = Neighbours(encoded.neighbours, encoded.closeness)
-    maps = [own, near.spread(near.spread(own)), evidence[:, :-MAPS]]
+    maps = [local, near.spread(near.spread(local)), evidence[:, :-MAPS]]
     maps += [(attention[:, 1:] + 0.02).log() / 2, torch.full_like(relative, from_boxes)]
     return torch.cat(maps, dim=1).mT.half()

@@ -40,7 +40,20 @@ _NEGATIVES_FOR_HALF_THE_WEIGHT = 20
 
 @summarised
 class Described(NamedTuple):
-    """A set's photos with their whitened tokens."""
+    """A set's photos with their whitened tokens.
+
+    Parameters
+    ----------
+    photos, encoded : as `DinoLocLearn.describe` gives them.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib import setup
+    >>> setup("dino").describe(fish.photos).take([0]).encoded.grid
+    28
+    """
 
     photos: Sequence[Photo]
     encoded: Encoded
@@ -72,6 +85,14 @@ class DinoLocLearn(Localizer):
         gained nothing on the meta-training sets.
     calibration : turns a box's features into its score.
     n_windows : the candidates of a photo, 16 at most.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib import setup
+    >>> setup("dino").locate(fish)
+    Result(3 photos, 3 boxes: fish 3)
     """
 
     backbone: Backbone
@@ -205,10 +226,10 @@ class DinoLocLearn(Localizer):
             parts.append([x.cpu().numpy() for x in (boxes, scores, pooled(scene.tokens, boxes))])
         relative, objectness, tokens = map(np.concatenate, zip(*parts, strict=True))
         windows = np.array(
-            [to_pixels(own, p.size) for own, p in zip(relative, photos, strict=True)]
+            [to_pixels(row, p.size) for row, p in zip(relative, photos, strict=True)]
         )
         shapes = np.array(
-            [Shape().describe(p, own) for own, p in zip(windows, photos, strict=True)]
+            [Shape().describe(p, row) for row, p in zip(windows, photos, strict=True)]
         )
         return Candidates(windows, objectness, {"dino": tokens, "shape": shapes})
 

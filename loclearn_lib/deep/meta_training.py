@@ -46,6 +46,23 @@ def fit_dino(
 
     `examples` are drawn for each class, and a stage of training takes about `steps`. No test photo
     is read.
+
+    Parameters
+    ----------
+    data, model : a `StudyData`, and another DINOv2 by its name or folder.
+    examples, steps, random_state : as above, and the seed.
+
+    Returns
+    -------
+    A `DinoLocLearn`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> data = load_data(meta_classes=["bird", "house"], meta_photos=2)
+    >>> known = [e for e in data.known if any(e.photo in s.photos for s in data.meta_sets)]
+    >>> fit_dino(StudyData("few", [], data.meta_sets, known, {}), examples=2, steps=1).unseen
+    [['bird'], ['house']]
     """
     backbone, rng = Backbone(model or DEFAULT_MODEL).check(), np.random.default_rng(random_state)
     sets = data.meta_sets + data.hard_sets
@@ -115,9 +132,9 @@ def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Backgr
 
     With even a tenth of the weight inside, the heads of dogs are whitened away.
     """
-    members = [n for n, own in enumerate(objects) if label in own]
+    members = [n for n, shown in enumerate(objects) if label in shown]
     boxes = [torch.tensor(np.vstack(list(objects[n].values())), device=DEVICE) for n in members]
-    inside = torch.stack([coverage(own, encoded.grid).amax(dim=0) for own in boxes])
+    inside = torch.stack([coverage(corners, encoded.grid).amax(dim=0) for corners in boxes])
     return Background.of(encoded.tokens[members], 1.001 - inside)
 
 

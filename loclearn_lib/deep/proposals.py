@@ -38,14 +38,14 @@ class Survey(NamedTuple):
     ) -> Self:
         logits = []
         for rows in _chunks(len(evidence)):
-            own = clues(encoded.take(rows), evidence[rows], from_boxes).float()
-            logits.append(torch.stack([n.foreground(own) for n in networks]).mean(dim=0))
+            known = clues(encoded.take(rows), evidence[rows], from_boxes).float()
+            logits.append(torch.stack([n.foreground(known) for n in networks]).mean(dim=0))
         probability, likeness = torch.cat(logits).sigmoid(), evidence[:, -2].float()
         maps = torch.stack(
             [probability, likeness, attention_belief(encoded.attention).sqrt()], dim=1
         )
         typical = of_the_others(normalize(pool(encoded.tokens, maps[:, :1])[:, 0], dim=-1))
-        rough = maps.new_tensor(np.array([regions(*own[:2]) for own in maps.cpu().numpy()]))
+        rough = maps.new_tensor(np.array([regions(*photo[:2]) for photo in maps.cpu().numpy()]))
         survey = cls(encoded, maps, typical, rough, maps.new_zeros(1))
         main = torch.cat([cohesion(scene, rough[rows, :1]) for rows, scene in survey.scenes()])
         return survey._replace(usual=main.mean(dim=0))

@@ -36,7 +36,7 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
     _train_boxes(networks, features, boxes, truth, count // 3, grid)
     # In use the network also meets its own corrections, so it trains on those too.
     pairs = zip(features.split(_BATCH), boxes.split(_BATCH), strict=True)
-    moved = torch.cat([judge([networks], x.float(), own, grid)[1] for x, own in pairs])
+    moved = torch.cat([judge([networks], x.float(), some, grid)[1] for x, some in pairs])
     features = torch.cat([features[:, ::2], _features(surveys, moved)], dim=1)
     _train_boxes(networks, features, torch.cat([boxes[:, ::2], moved], dim=1), truth, count, grid)
     return networks.eval()
@@ -45,7 +45,7 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
 def _features(surveys: Sequence[Survey], boxes: Tensor) -> Tensor:
     by_set = zip(surveys, boxes.split([len(survey.maps) for survey in surveys]), strict=True)
     return torch.cat(
-        [box_features(scene, own[rows]).half() for s, own in by_set for rows, scene in s.scenes()]
+        [box_features(scene, some[rows]).half() for s, some in by_set for rows, scene in s.scenes()]
     )
 
 

@@ -10,7 +10,21 @@ from loclearn_lib.runtime.errors import InputError
 
 
 def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The (n, m) numbers of differing bits between (n, bytes) and (m, bytes) packed codes."""
+    """The (n, m) numbers of differing bits between (n, bytes) and (m, bytes) packed codes.
+
+    Parameters
+    ----------
+    first, second : codes as `LSBC.transform` gives them.
+
+    Returns
+    -------
+    Counts of bits.
+
+    Examples
+    --------
+    >>> hamming(np.array([[0b101]], np.uint8), np.array([[0b110]], np.uint8)).tolist()
+    [[2]]
+    """
     if not (first.dtype == second.dtype == np.uint8 and first.ndim == 2 == second.ndim):
         raise InputError("codes must be 2-D arrays of bytes, as LSBC.transform returns them")
     if first.shape[1] != second.shape[1]:

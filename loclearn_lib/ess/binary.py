@@ -13,7 +13,20 @@ from loclearn_lib.runtime.errors import InputError
 
 @dataclass(kw_only=True)
 class BinaryDetector(Detector):
-    """True boxes against `negative_boxes` random boxes from the photos that lack the object."""
+    """True boxes against `negative_boxes` random boxes from the photos that lack the object.
+
+    Parameters
+    ----------
+    negative_boxes : as above. The others are those of `Detector`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib.cues import SurfWords
+    >>> BinaryDetector(words=SurfWords(16), negative_boxes=50).fit([fish]).locate(fish).boxes.shape
+    (3, 4)
+    """
 
     negative_boxes: int = 4000
 

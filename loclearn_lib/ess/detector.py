@@ -34,6 +34,14 @@ class Detector(Localizer):
     damping : a point weighs its word's count in the photo to the power −damping.
     count, overlap : how many boxes `predict` gives for a photo, and their largest IoU.
     model_ : the arrays that `fit` sets; "weights" has a row for each pyramid cell.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib.ess import StructuredDetector
+    >>> StructuredDetector(words=SurfWords(16)).fit([fish]).locate(fish)
+    Result(3 photos, 3 boxes: fish 3)
     """
 
     words: SurfWords = field(default_factory=lambda: SurfWords(3000))

@@ -43,6 +43,14 @@ class RerankedDetector(StructuredDetector):
     candidates : in a photo: the search's best box, and the best of a lattice after suppression.
     rerank_cost : the second SVM's C. It trains on random negatives, and again with the hardest.
     voting : the temperature at which a box is averaged with its neighbours; 0 leaves it as it is.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib.cues import SurfWords
+    >>> RerankedDetector(words=SurfWords(16)).fit([fish]).locate(fish).boxes.shape
+    (3, 4)
     """
 
     candidates: int = 80
@@ -58,7 +66,8 @@ class RerankedDetector(StructuredDetector):
             *(self._propose(grid, model["weights"]) for grid in grids), strict=True
         )
         wrong = [
-            own[best_iou(own, t) < _WRONG_IOU] for own, t in zip(proposed, snapped, strict=True)
+            boxes[best_iou(boxes, t) < _WRONG_IOU]
+            for boxes, t in zip(proposed, snapped, strict=True)
         ]
         if not any(map(len, wrong)):
             raise InputError("every candidate covers an object: add photos without one")
@@ -83,7 +92,9 @@ class RerankedDetector(StructuredDetector):
 
         def described(picks: np.ndarray) -> np.ndarray:
             boxes = {n: every[picks[owner[picks] == n]] for n in np.unique(owner[picks])}
-            return np.vstack([root_features(grids[n], own, coarse) for n, own in boxes.items()])
+            return np.vstack(
+                [root_features(grids[n], picked, coarse) for n, picked in boxes.items()]
+            )
 
         pairs = zip(grids, right, strict=True)
         positives = np.vstack([root_features(g, boxes, coarse) for g, boxes in pairs if len(boxes)])
@@ -92,7 +103,7 @@ class RerankedDetector(StructuredDetector):
         pairs = zip(grids, wrong, strict=True)
         scores = [root_features(grid, boxes, coarse) @ ranker for grid, boxes in pairs]
         # Each photo's hardest come first, so that a few photos do not supply them all.
-        ranks = np.concatenate([(-own).argsort().argsort() for own in scores])
+        ranks = np.concatenate([(-in_photo).argsort().argsort() for in_photo in scores])
         hardest = np.argsort(-(np.concatenate(scores) - 10 * (ranks >= 4)))[:_HARD_NEGATIVES]
         return train_svm(positives, described(np.union1d(picks, hardest)), self.rerank_cost)[0]
 
@@ -142,7 +153,7 @@ def _lattice(columns: int, rows: int) -> np.ndarray:
         sizes = np.unique(np.rint(side / 1.3 ** np.arange(8)).clip(min(side, 2))).astype(int)
         starts = [np.linspace(0, side - n, 1 + round(5 * (side - n) / n)).round() for n in sizes]
         return np.unique(
-            [(s, s + n) for own, n in zip(starts, sizes, strict=True) for s in own], axis=0
+            [(s, s + n) for places, n in zip(starts, sizes, strict=True) for s in places], axis=0
         )
 
     boxes = np.array(

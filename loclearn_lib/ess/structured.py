@@ -25,6 +25,14 @@ class StructuredDetector(Detector):
     most_objects : more than this many are sampled.
     gap, most_passes : training ends when the duality gap is this share of the objective, or after
         that many passes. `model_["history"]` holds the objective and its lower bound by pass.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib.cues import SurfWords
+    >>> StructuredDetector(words=SurfWords(16)).fit([fish]).model_["weights"].shape
+    (1, 16)
     """
 
     negative_ratio: float = 1.0
@@ -46,14 +54,14 @@ class StructuredDetector(Detector):
         ]
 
         def most_violated(i: int, weights: np.ndarray) -> tuple[np.ndarray, float]:
-            n, own = examples[i]
+            n, true_features = examples[i]
             maps = grids[n].score_maps(weights.reshape(-1, self.words.bins))
             found = best_box(maps, levels=self.levels, truth=snapped[n])
             present = len(snapped[n]) > 0
             if (found.score if present else found.score + 1) <= present:  # "no object" wins
-                return own, float(present)
+                return true_features, float(present)
             loss = 1 - best_iou(np.array(found.box), snapped[n])
-            return own - grids[n].features(found.box, self.levels).ravel(), float(loss)
+            return true_features - grids[n].features(found.box, self.levels).ravel(), float(loss)
 
         cost = self.cost / len(examples)
         trained = cutting_planes(

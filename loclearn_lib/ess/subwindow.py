@@ -19,7 +19,18 @@ _BOXES_IN_AN_EVALUATION = 100  # the same, for a scan of all boxes
 
 
 class Found(NamedTuple):
-    """The end of a search. One that ran out of budget is not `exact`, and `score` is then a bound."""
+    """The end of a search. One that ran out of budget is not `exact`, and `score` is then a bound.
+
+    Parameters
+    ----------
+    box, score, smallest : the answer or, cut short, the set in hand and its bound.
+    evaluations, exact : the work that was done, and whether the search ended by itself.
+
+    Examples
+    --------
+    >>> search([[1, -2]]).exact
+    True
+    """
 
     box: Box  # for a search that was cut short, the largest box of the set in hand
     score: float
@@ -33,6 +44,19 @@ def max_subwindow(score_map: ArrayLike, *, method: str = "auto") -> tuple[Box, f
 
     Every method is exact. "ess" is quick on a map with a clear peak and slow on noise; "kadane"
     always takes O(H²W); "auto" tries the first for a while and then turns to the second.
+
+    Parameters
+    ----------
+    score_map, method : a 2-D array of finite numbers, and one of those three.
+
+    Returns
+    -------
+    (box, sum).
+
+    Examples
+    --------
+    >>> max_subwindow([[-1, 2, 3], [-4, 1, -9]])
+    ((1, 0, 3, 1), 5.0)
     """
     if method not in _METHODS:
         raise InputError(f"unknown method {method!r}: choose from {', '.join(_METHODS)}")
@@ -69,6 +93,15 @@ def search(
     avoid, overlap : no box whose IoU with one of `avoid` is above `overlap` is taken. If that leaves
         none, the score is −∞.
     budget : the most evaluations of the bound.
+
+    Returns
+    -------
+    A `Found`.
+
+    Examples
+    --------
+    >>> search([[-1, 2, 3], [-4, 1, -9]]).box
+    (1, 0, 3, 1)
     """
     stack = _checked(maps, 3 if np.ndim(maps) == 3 else 2)
     stack, cells = stack.reshape(-1, *stack.shape[-2:]), pyramid_cells(tuple(levels))
@@ -117,7 +150,22 @@ def best_box(
 def best_boxes(
     maps: ArrayLike, count: int, *, levels: Sequence[int] = (1,), overlap: float = 0.0
 ) -> list[Found]:
-    """Up to `count` boxes, each the best whose IoU with every earlier one is at most `overlap`."""
+    """Up to `count` boxes, each the best whose IoU with every earlier one is at most `overlap`.
+
+    Parameters
+    ----------
+    maps, levels : as `search` takes them.
+    count, overlap : as above.
+
+    Returns
+    -------
+    A list of `Found`, best first.
+
+    Examples
+    --------
+    >>> [found.score for found in best_boxes([[3, -9, 2]], 2)]
+    [3.0, 2.0]
+    """
     found: list[Found] = []
     for _ in range(count):
         more = best_box(maps, levels=levels, avoid=[f.box for f in found], overlap=overlap)

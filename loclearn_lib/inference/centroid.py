@@ -25,13 +25,13 @@ def centroid(
     points = crf.points()
     norms = np.einsum("wd,wd->w", points, points)
     unary = np.concatenate([costs - costs.min() for costs in crf.unary])
-    own = (unary + (rho.sum() - rho).repeat(crf.sizes) * norms).astype(np.float32)
+    node_costs = (unary + (rho.sum() - rho).repeat(crf.sizes) * norms).astype(np.float32)
 
-    labels = _starts(crf, points, own, restarts, np.random.default_rng(random_state))
+    labels = _starts(crf, points, node_costs, restarts, np.random.default_rng(random_state))
     totals = _totals(points, offsets, rho, labels)
     best, lowest = labels[0], np.inf
     for sweep in range(1, max_iter + 1):
-        moved = _sweep(points, offsets, rho, own, labels, totals)
+        moved = _sweep(points, offsets, rho, node_costs, labels, totals)
         chosen = offsets[:-1] + labels
         energies = (unary[chosen] + rho.sum() * norms[chosen]) @ rho - (totals**2).sum(axis=1)
         if energies.min() <= lowest:
@@ -45,7 +45,11 @@ def centroid(
 
 
 def _starts(
-    crf: DistanceCRF, points: np.ndarray, own: np.ndarray, count: int, rng: np.random.Generator
+    crf: DistanceCRF,
+    points: np.ndarray,
+    node_costs: np.ndarray,
+    count: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """(count, N) labels: each node's best reply if all others chose one and the same anchor.
 
@@ -62,9 +66,9 @@ def _starts(
     anchors[0] = rho.astype(np.float32) @ points[favourites] / (rho.sum() or 1)
     return np.column_stack(
         [
-            (own[start:end] - np.float32(2 * others) * (anchors @ points[start:end].T)).argmin(
-                axis=1
-            )
+            (
+                node_costs[start:end] - np.float32(2 * others) * (anchors @ points[start:end].T)
+            ).argmin(axis=1)
             for start, end, others in zip(firsts, crf.offsets[1:], rho.sum() - rho, strict=True)
         ]
     )
@@ -112,7 +116,7 @@ def _sweep(
     points: np.ndarray,
     offsets: np.ndarray,
     rho: np.ndarray,
-    own: np.ndarray,
+    node_costs: np.ndarray,
     labels: np.ndarray,
     totals: np.ndarray,
 ) -> np.ndarray:
@@ -120,7 +124,10 @@ def _sweep(
     moved = np.zeros(len(labels), np.bool_)
     others = np.empty(totals.shape, np.float32)
     for node in range(len(rho)):
-        x, costs = points[offsets[node] : offsets[node + 1]], own[offsets[node] : offsets[node + 1]]
+        x, costs = (
+            points[offsets[node] : offsets[node + 1]],
+            node_costs[offsets[node] : offsets[node + 1]],
+        )
         for restart in range(len(labels)):
             old = x[labels[restart, node]]
             for d in range(len(old)):

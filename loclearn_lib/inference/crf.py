@@ -19,6 +19,11 @@ class DistanceCRF(CRF):
     features : {cue: N arrays of shape (W_n, D_cue)}. Float arrays are kept, not copied.
     weights : {cue: α}, none negative.
     responsibilities : the N weights ρ of the nodes, used as given; ones by default.
+
+    Examples
+    --------
+    >>> DistanceCRF([[0, 1], [0]], {"x": [[[0], [3]], [[2]]]}, {"x": 1}).energy([0, 0])
+    4.0
     """
 
     def __init__(
@@ -80,8 +85,8 @@ class DistanceCRF(CRF):
         left[:, -2], left[:, -1] = np.einsum("wd,wd->w", left[:, :-2], left[:, :-2]), 1
         left *= rho.astype(np.float32).repeat(self.sizes)[:, None]
         for node in range(1, len(self)):
-            own = left[self.offsets[node] : self.offsets[node + 1]]
-            right = np.column_stack([-2 * own[:, :-2], own[:, -1], own[:, -2]])
+            rows = left[self.offsets[node] : self.offsets[node + 1]]
+            right = np.column_stack([-2 * rows[:, :-2], rows[:, -1], rows[:, -2]])
             np.matmul(left[: self.offsets[node]], right.T, out=crf.tables_into(node))
         return crf
 

@@ -18,6 +18,16 @@ class Solution:
     """A label for each node, and its energy. No labelling lies below `lower_bound`, if there is one.
 
     `converged` is False where the solver was stopped by its limit on iterations.
+
+    Parameters
+    ----------
+    labels, energy : an integer for each node, and their cost.
+    lower_bound, iterations, converged : what the solver knows beyond that.
+
+    Examples
+    --------
+    >>> Solution(np.array([0, 1]), 0.5).certified
+    False
     """
 
     labels: np.ndarray
@@ -33,7 +43,18 @@ class Solution:
 
 
 class CRF(ABC):
-    """A conditional random field. Laid end to end, node n's labels are `spans[n]`."""
+    """A conditional random field. Laid end to end, node n's labels are `spans[n]`.
+
+    Parameters
+    ----------
+    unary : each node's costs; nodes may differ in their number of labels.
+
+    Examples
+    --------
+    >>> from loclearn_lib import DistanceCRF
+    >>> DistanceCRF([[0, 1], [2, 0, 1]], {}, {}).sizes.tolist()
+    [2, 3]
+    """
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         self.unary = [

@@ -32,8 +32,18 @@ def solve(
     ----------
     crf : a `DistanceCRF`, or for the first two methods also a CRF given by tables.
     method : "trws", which gives a lower bound; "lbp"; or "centroid", which needs no tables.
+        Or a function of your own, from the CRF and the options to a `Solution`.
     max_iter : by default 10, four for each node, and 100, in that order.
     options : `patience` for "lbp"; `restarts` and `random_state` for "centroid".
+
+    Returns
+    -------
+    A `Solution`.
+
+    Examples
+    --------
+    >>> solve(DistanceCRF([[0, 1], [0]], {"x": [[[0], [3]], [[2]]]}, {"x": 1})).labels.tolist()
+    [1, 0]
     """
     if not callable(method) and method not in METHODS:
         raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")

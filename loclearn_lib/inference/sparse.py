@@ -14,7 +14,18 @@ from loclearn_lib.runtime.summary import summarised
 
 @summarised
 class SparseTable(NamedTuple):
-    """Row i stores `values[starts[i]:starts[i + 1]]` at those `columns`, which ascend."""
+    """Row i stores `values[starts[i]:starts[i + 1]]` at those `columns`, which ascend.
+
+    Parameters
+    ----------
+    starts, columns, values : compressed rows, as in SciPy's CSR.
+    fill : the cost of every other entry; it may be infinite.
+
+    Examples
+    --------
+    >>> SparseTable(np.array([0, 1]), np.array([1]), np.array([0.5]), 9.0).fill
+    9.0
+    """
 
     starts: np.ndarray
     columns: np.ndarray
@@ -27,6 +38,16 @@ class SparseCRF(MessageCRF):
 
     An infinite fill becomes a cost above that of any labelling with no missing pair. Solvers then
     first minimise the number of missing pairs, where a true infinity would leave all labels tied.
+
+    Parameters
+    ----------
+    unary, tables : each node's costs, and a `SparseTable` for each pair.
+
+    Examples
+    --------
+    >>> table = SparseTable(np.array([0, 1]), np.array([1]), np.array([0.5]), 9.0)
+    >>> SparseCRF([[0], [0, 0]], {(0, 1): table}).table(0, 1).tolist()
+    [[9.0, 0.5]]
     """
 
     precision = np.float64  # beside such a fill, float32 would round the other costs away
@@ -167,10 +188,10 @@ def _to_columns(
     for turn, i in enumerate(_contenders(cavity, high - low)):
         if turn % 16 == 0 and cavity[i] + low >= message.max():
             break  # no later row can lower anything
-        own, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        for k in range(len(own)):
-            message[own[k]] = min(message[own[k]], cavity[i] + costs[k])
-            stored_by[own[k]] = i
+        stored, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
+        for k in range(len(stored)):
+            message[stored[k]] = min(message[stored[k]], cavity[i] + costs[k])
+            stored_by[stored[k]] = i
         still = 0
         for j in waiting[:count]:
             if stored_by[j] == i:
@@ -185,17 +206,17 @@ def _to_columns(
 
 
 @njit(cache=True, fastmath={"nnan", "nsz"})
-def _least_stored(own: np.ndarray, costs: np.ndarray, cavity: np.ndarray) -> float:
-    """min_k cavity[own[k]] + costs[k], in four chains so that no comparison waits for the last."""
+def _least_stored(stored: np.ndarray, costs: np.ndarray, cavity: np.ndarray) -> float:
+    """min_k cavity[stored[k]] + costs[k], in four chains so that no comparison waits for the last."""
     a = b = c = d = np.inf
-    whole = len(own) // 4
+    whole = len(stored) // 4
     for k in range(whole):
-        a = min(a, cavity[own[4 * k]] + costs[4 * k])
-        b = min(b, cavity[own[4 * k + 1]] + costs[4 * k + 1])
-        c = min(c, cavity[own[4 * k + 2]] + costs[4 * k + 2])
-        d = min(d, cavity[own[4 * k + 3]] + costs[4 * k + 3])
-    for k in range(4 * whole, len(own)):
-        a = min(a, cavity[own[k]] + costs[k])
+        a = min(a, cavity[stored[4 * k]] + costs[4 * k])
+        b = min(b, cavity[stored[4 * k + 1]] + costs[4 * k + 1])
+        c = min(c, cavity[stored[4 * k + 2]] + costs[4 * k + 2])
+        d = min(d, cavity[stored[4 * k + 3]] + costs[4 * k + 3])
+    for k in range(4 * whole, len(stored)):
+        a = min(a, cavity[stored[k]] + costs[k])
     return min(a, b, c, d)
 
 
@@ -214,11 +235,11 @@ def _to_rows(
     order = _contenders(cavity, high - low)
     stored_by = np.full(len(cavity), -1)
     for i in range(len(message)):
-        own, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
-        best = _least_stored(own, costs, cavity)
+        stored, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
+        best = _least_stored(stored, costs, cavity)
         if cavity[order[0]] + fill < best:
-            for k in range(len(own)):
-                stored_by[own[k]] = i
+            for k in range(len(stored)):
+                stored_by[stored[k]] = i
             for j in order:
                 if stored_by[j] != i:
                     best = min(best, cavity[j] + fill)

@@ -16,7 +16,17 @@ from loclearn_lib.runtime.errors import InputError
 
 
 class TablesTooLarge(InputError, MemoryError):
-    """Dense tables would not fit in the memory that is free."""
+    """Dense tables would not fit in the memory that is free.
+
+    Parameters
+    ----------
+    args : the message, with the memory that is needed and that is free.
+
+    Examples
+    --------
+    >>> issubclass(TablesTooLarge, MemoryError)
+    True
+    """
 
 
 def require_table_memory(sizes: Sequence[int]) -> None:
@@ -36,6 +46,15 @@ class TableCRF(MessageCRF):
 
     It holds only the `edges` that were named, until `values` or `tables_into` asks for all. Those
     are then stored flat, each edge once with its rows contiguous, and `edges` is None.
+
+    Parameters
+    ----------
+    unary : each node's costs. `from_tables` takes the edges too.
+
+    Examples
+    --------
+    >>> TableCRF.from_tables(np.zeros((3, 2)), {(0, 1): np.eye(2)}).energy([1, 1, 0])
+    1.0
     """
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:

@@ -23,6 +23,18 @@ class Classic(LocLearn):
     """Learned objectness, HOG, colour, SURF and box voting, with calibrated scores.
 
     It learns only if it is handed negatives. GIST would nearly double the time that a photo takes.
+
+    Parameters
+    ----------
+    Those of `LocLearn`, with other defaults. `setup("classic")` comes fitted.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> model.locate(fish).score(fish).images
+    3
     """
 
     proposer: Proposer = field(default_factory=LearnedObjectness)

@@ -18,7 +18,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """A photo's candidates with their IoU and costs; the one that was `chosen`, and the `best`."""
+    """A photo's candidates with their IoU and costs; the one that was `chosen`, and the `best`.
+
+    Parameters
+    ----------
+    photo, truth : the photo and its true boxes.
+    candidates : a row for each window, with its corners, its IoU and each term's cost.
+    chosen, best : the rows that the CRF chose, and that overlaps an object most.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> list(model.locate(fish).explain(0, fish).table())
+    ['chosen', 'best', 'difference']
+    """
 
     photo: Photo
     truth: np.ndarray

@@ -19,6 +19,8 @@ _BACKGROUND_IOU = 0.4
 class Learning(Part):
     """How class-specific appearance is learned.
 
+    Parameters
+    ----------
     iterations : the most rounds of learning; they end sooner once a choice of windows recurs.
     top_share : each SVM is retrained on this share of the positives, those that it scores highest.
     folds : a photo is scored by SVMs trained on the other folds. With 1, an SVM scores its own
@@ -26,6 +28,12 @@ class Learning(Part):
     negatives : "other photos" are those without the class, as published. "same photos" are the
         windows that overlap little with the chosen ones, and need no other photos.
     cost : the SVM's C, for each class as a whole.
+
+    Examples
+    --------
+    >>> from loclearn_lib import LocLearn
+    >>> LocLearn(learning=Learning(negatives="same photos")).needs_negatives
+    False
     """
 
     iterations: int = 10

@@ -44,10 +44,35 @@ class Located(NamedTuple):
 
 @dataclass
 class Localizer(Part, ABC):
-    """Finds the objects of one class in photos. A subclass is a dataclass that writes `_locate`."""
+    """Finds the objects of one class in photos. A subclass is a dataclass that writes `_locate`.
+
+    Parameters
+    ----------
+    None of its own.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> @dataclass
+    ... class LeftHalf(Localizer):
+    ...     def _locate(self, photos, negatives, pins, top):
+    ...         return Located.unscored([np.array([0, 0, p.size[0] // 2, p.size[1]]) for p in photos])
+    >>> LeftHalf().locate(fish)
+    Result(3 photos, 3 boxes: fish 3)
+    """
 
     def fit(self, sets: Sets) -> Self:
-        """Learn from photos whose boxes are known."""
+        """Learn from photos whose boxes are known.
+
+        Parameters
+        ----------
+        sets : a `Dataset`, or a list of `PhotoSet`.
+
+        Returns
+        -------
+        This localizer.
+        """
         return self
 
     def locate(
@@ -58,7 +83,19 @@ class Localizer(Part, ABC):
         pins: Labels | Mapping[str, ArrayLike] | None = None,
         top: int = 1,
     ) -> Result:
-        """Up to `top` boxes in each photo. `pins` are kept, and are examples of the object."""
+        """Up to `top` boxes in each photo. `pins` are kept, and are examples of the object.
+
+        Parameters
+        ----------
+        photos : a folder, some paths or `Photo`s, a `Dataset` or a `PhotoSet`.
+        negatives : photos without the object, in the same forms. A `PhotoSet` brings its own.
+        pins : a label file, a `Dataset`, or boxes by the photo's name.
+        top : the most boxes in a photo.
+
+        Returns
+        -------
+        A `Result`.
+        """
         if not (isinstance(top, Integral) and top >= 1):
             raise InputError(f"top must be a whole number of at least 1, not {top!r}")
         if not (named := named_photos(photos)):
@@ -117,7 +154,23 @@ class Localizer(Part, ABC):
 
 
 def load(path: Path | str) -> Localizer:
-    """Read any saved localizer or detector, of any release."""
+    """Read any saved localizer or detector, of any release.
+
+    Parameters
+    ----------
+    path : an `.npz` file. Classes of your own that it holds must have been imported.
+
+    Returns
+    -------
+    The model, fitted as it was.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> setup("centre").save("centre.npz")
+    >>> load("centre.npz")
+    FixedBox(margin=0.16)
+    """
     return Localizer.load(path)
 
 

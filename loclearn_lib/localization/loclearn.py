@@ -70,6 +70,15 @@ class LocLearn(Localizer):
     random_state : the seed of the candidate windows, the codes and the pruning.
     weights : set by `fit`.
     calibration : turns a box's features into its score; by default that is its objectness.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib.cues import Hog
+    >>> model = LocLearn(cues=[Hog()], tuning_trials=4).fit(load_data(meta_photos=2).meta_sets[:2])
+    >>> model.locate(fish).boxes.shape
+    (3, 4)
     """
 
     proposer: Proposer = field(default_factory=Objectness)

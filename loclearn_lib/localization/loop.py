@@ -23,7 +23,22 @@ UNARY_TERMS = ("objectness term", "learned appearance")
 @summarised
 @dataclass(frozen=True)
 class Localization:
-    """What was found in N photos, in T localization stages: one, and one more for each learning round."""
+    """What was found in N photos, in T localization stages: one, and one more for each learning round.
+
+    Parameters
+    ----------
+    boxes, windows, objectness : the answer, the candidates and their scores.
+    labels, energies, lower_bounds, converged, iterations : the solver's outcome in each stage.
+    responsibilities, table_counts, costs : of the last stage.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> model.locate(fish).trace.labels.shape
+    (1, 3)
+    """
 
     boxes: np.ndarray  # (N, 4), the answer
     windows: np.ndarray  # (N, W, 4) candidates
@@ -46,7 +61,20 @@ class Localization:
 
 @dataclass(frozen=True)
 class Loop(Part):
-    """All that turns candidates into boxes."""
+    """All that turns candidates into boxes.
+
+    Parameters
+    ----------
+    weights, learning, solver, solver_options, potentials : as `LocLearn` has them.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> Loop(Weights(pairwise={"hog": 1})).run(model.candidates(fish.photos), {}).boxes.shape
+    (3, 4)
+    """
 
     weights: Weights
     learning: Learning | None = None

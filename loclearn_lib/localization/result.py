@@ -21,7 +21,17 @@ if TYPE_CHECKING:
 
 
 class Detections(NamedTuple):
-    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first."""
+    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first.
+
+    Parameters
+    ----------
+    boxes, scores : as above.
+
+    Examples
+    --------
+    >>> len(Detections(np.array([[0, 0, 5, 5]]), np.array([0.9])).boxes)
+    1
+    """
 
     boxes: np.ndarray
     scores: np.ndarray
@@ -29,7 +39,21 @@ class Detections(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Result(Dataset):
-    """A `Dataset` of predicted boxes, each photo's best first. A CRF leaves its `trace`."""
+    """A `Dataset` of predicted boxes, each photo's best first. A CRF leaves its `trace`.
+
+    Parameters
+    ----------
+    entries, name : as a `Dataset` has them.
+    trace : the `Localization` behind the boxes, if one CRF chose them.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> list(model.locate(fish).table())
+    ['filename', 'xmin', 'ymin', 'xmax', 'ymax', 'score', 'rank', 'class', 'source']
+    """
 
     name: str = "the result"
     trace: Localization | None = None

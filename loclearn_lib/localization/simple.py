@@ -16,7 +16,19 @@ CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pasca
 
 @dataclass
 class FixedBox(Localizer):
-    """Sees no pixel: its box leaves the share `margin` of every photo free on each side."""
+    """Sees no pixel: its box leaves the share `margin` of every photo free on each side.
+
+    Parameters
+    ----------
+    margin : from 0, for the whole photo, to below one half.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> tuple(FixedBox(0).locate(fish).boxes[0, 2:]) == fish.photos[0].size
+    True
+    """
 
     margin: float = CENTRE_MARGIN
 

@@ -10,6 +10,17 @@ class Weights(Part):
     """The α of equations 2.2 and 2.3, and two settings that are tuned with them.
 
     Responsibilities sum to one, so weights hold for sets of any size.
+
+    Parameters
+    ----------
+    objectness, pairwise : α of the unary term, and of each cue's distances.
+    appearance : α of each cue's SVM.
+    trust, voting : how sharply ρ follows the SVMs, and the temperature of box voting.
+
+    Examples
+    --------
+    >>> Weights(pairwise={"gist": 2.0}).by_name()
+    {'objectness': 1.0, 'gist': 2.0}
     """
 
     objectness: float = 1.0

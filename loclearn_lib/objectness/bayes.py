@@ -27,6 +27,18 @@ class Objectness(Proposer):
 
     Windows come from a pool of `pool_size`: by multinomial sampling, as in the thesis, or, where
     `overlap` is given, by non-maximum suppression at that IoU.
+
+    Parameters
+    ----------
+    overlap, pool_size : as above.
+    tables_ : set by `fit`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> Objectness(pool_size=1000).fit([fish]).propose(fish.photos[0], 5).scores.shape
+    (5,)
     """
 
     overlap: float | None = None

@@ -32,6 +32,20 @@ class LearnedObjectness(Proposer):
 
     Each network is trained without some of the meta-training classes. Together they are steadier
     than one, and every class can be tuned on with networks that never saw its photos.
+
+    Parameters
+    ----------
+    overlap, pool_size : the suppression, and the windows that are scored before it.
+    random_state : the seed of training.
+    networks_, unseen_ : set by `fit`: the networks, and the classes that each was not trained on.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> from loclearn_lib import setup
+    >>> setup("classic").proposer.propose(fish.photos[0], 5).windows.shape
+    (5, 4)
     """
 
     overlap: float = 0.7

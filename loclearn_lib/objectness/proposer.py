@@ -17,14 +17,34 @@ from loclearn_lib.runtime.summary import summarised
 
 @summarised
 class Proposals(NamedTuple):
-    """(W, 4) windows in pixels, and (W,) scores from 0 to 1 for how likely each is an object."""
+    """(W, 4) windows in pixels, and (W,) scores from 0 to 1 for how likely each is an object.
+
+    Parameters
+    ----------
+    windows, scores : as above.
+
+    Examples
+    --------
+    >>> Proposals(np.zeros((9, 4)), np.zeros(9))
+    Proposals(windows=<array (9, 4)>, scores=<array (9,)>)
+    """
 
     windows: np.ndarray
     scores: np.ndarray
 
 
 class Proposer(Part, ABC):
-    """A source of candidate windows."""
+    """A source of candidate windows.
+
+    Parameters
+    ----------
+    None of its own. A subclass writes `propose`, and `fit` if it learns.
+
+    Examples
+    --------
+    >>> isinstance(RandomWindows(), Proposer)
+    True
+    """
 
     def fit(self, sets: Sequence[PhotoSet]) -> Self:
         """Learn what objects look like from the boxes of meta-training sets."""
@@ -44,7 +64,19 @@ class Proposer(Part, ABC):
 
 @dataclass
 class RandomWindows(Proposer):
-    """Windows drawn uniformly from all windows of a photo, with equal scores."""
+    """Windows drawn uniformly from all windows of a photo, with equal scores.
+
+    Parameters
+    ----------
+    None.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> RandomWindows().propose(fish.photos[0], 5).windows.shape
+    (5, 4)
+    """
 
     def propose(self, photo: Photo, count: int, random_state: int = 0) -> Proposals:
         windows = uniform_windows(count, photo.rng(random_state))

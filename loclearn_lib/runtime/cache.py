@@ -28,7 +28,21 @@ _NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "cv2", "PIL", "skimage", "sklear
 
 
 def cache_dir() -> Path:
-    """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder."""
+    """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder.
+
+    Parameters
+    ----------
+    None.
+
+    Returns
+    -------
+    An absolute path, which need not exist yet.
+
+    Examples
+    --------
+    >>> cache_dir().is_absolute()
+    True
+    """
     return Path(os.environ.get("LOCLEARN_CACHE") or user_cache_path("loclearn")).absolute()
 
 
@@ -46,7 +60,22 @@ def clear_cache() -> None:
 
 
 def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
-    """Keep a pure function's named arrays on disk, keyed by its code and its arguments' content."""
+    """Keep a pure function's named arrays on disk, keyed by its code and its arguments' content.
+
+    Parameters
+    ----------
+    function : returns a dict of arrays. A call whose arguments have no fingerprint is simply run.
+
+    Returns
+    -------
+    The function, with the cache before it.
+
+    Examples
+    --------
+    >>> squares = cached(lambda count: {"values": np.arange(count) ** 2})
+    >>> squares(3)["values"].tolist()
+    [0, 1, 4]
+    """
     signature = inspect.signature(function)
 
     @wraps(function)

@@ -1,5 +1,6 @@
 """Digests of values together with the code behind them: the keys of the cache."""
 
+import copyreg
 import dis
 import hashlib
 import os
@@ -85,7 +86,8 @@ def _content(value: Any, seen: dict[Any, int]) -> Any:
 
 def _as_pickled(value: Any) -> Any:
     try:
-        state = value.__reduce_ex__(4)
+        reducer: Any = copyreg.dispatch_table.get(type(value))
+        state = reducer(value) if reducer else value.__reduce_ex__(4)
     except Exception as error:  # whatever the object's own code raises
         raise NoFingerprint(f"a {type(value).__name__} has no fingerprint: {error}") from None
     if isinstance(state, str):  # a name in its module

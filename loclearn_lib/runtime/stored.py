@@ -20,10 +20,10 @@ FORMAT = 2
 class Part:
     """A model, or a part of one. It prints as a summary, and is stored as its attributes."""
 
-    by_name: ClassVar[dict[str, type["Part"]]] = {}  # the only types that a file can ask for
+    _types: ClassVar[dict[str, type["Part"]]] = {}  # the only types that a file can ask for
 
     def __init_subclass__(cls) -> None:
-        Part.by_name[_type_name(cls)] = cls
+        Part._types[_type_name(cls)] = cls
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]  # or `dataclass` writes its own
 
     __repr__ = summary
@@ -122,9 +122,9 @@ def _decode(tree: Any, arrays: Arrays) -> Any:
         case {"type": str(name), "state": dict(state)}:
             if (layer := name.partition(".")[0]).isidentifier():
                 import_module(f"loclearn_lib.{layer}")
-            if name not in Part.by_name:
+            if name not in Part._types:
                 raise InputError(
                     f"it holds a {name.removeprefix('user:')}: import that class first"
                 )
-            return Part.by_name[name]._from_state({k: _decode(v, arrays) for k, v in state.items()})
+            return Part._types[name]._from_state({k: _decode(v, arrays) for k, v in state.items()})
     return tree

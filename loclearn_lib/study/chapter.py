@@ -40,6 +40,16 @@ class Chapter:
     It checks the parameters there and converts them in place, since plain papermill hands over
     `false` or `[0, 1]` as text. Then it starts the workers and loads the data, if
     the notebook has that parameter.
+
+    Parameters
+    ----------
+    name : the prefix of its tables and figures.
+    namespace : holds the parameters, of which `out` is required.
+
+    Examples
+    --------
+    >>> Chapter("mine", {"out": "results", "data": "demo", "jobs": 1}).scoreboard()
+    Scoreboard(2 setups on 6 sets)
     """
 
     def __init__(self, name: str, namespace: dict[str, Any]) -> None:

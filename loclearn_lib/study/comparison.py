@@ -12,7 +12,25 @@ _FIGURES = ["value", "ci_low", "ci_high"]
 
 
 def compare(reports: Sequence[Path | str]) -> pd.DataFrame:
-    """A row for each run and each CorLoc or claim in it, with the parameters in which runs differ."""
+    """A row for each run and each CorLoc or claim in it, with the parameters in which runs differ.
+
+    Parameters
+    ----------
+    reports : folders that `loclearn study` or papermill wrote.
+
+    Returns
+    -------
+    A DataFrame: run, those parameters, measure, value, ci_low and ci_high.
+
+    Examples
+    --------
+    >>> from loclearn_lib.study import Chapter
+    >>> for count in (3, 4):
+    ...     given = {"out": f"run{count}", "data": "demo", "test_photos": count, "jobs": 1}
+    ...     (chapter := Chapter("mine", given)).finish(chapter.scoreboard())
+    >>> compare(["run3", "run4"])["test_photos"].unique().tolist()
+    ['3', '4']
+    """
     runs = {str(folder): Results(folder) for folder in reports}
     for name in (name for name, results in runs.items() if not results.parameters()):
         raise InputError(f"{name}: no chapter's tables are in this folder")

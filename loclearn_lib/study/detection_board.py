@@ -20,7 +20,18 @@ class Run(NamedTuple):
 
 
 class DetectionBoard:
-    """Scores on `test`, for those of `classes` that both splits have. All share one resampling."""
+    """Scores on `test`, for those of `classes` that both splits have. All share one resampling.
+
+    Parameters
+    ----------
+    train, test, classes : annotated photos to train and to score on, and the classes to detect.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_splits
+    >>> DetectionBoard(load_splits().train, load_splits().test, ["fish", "tram"]).classes
+    ['fish']
+    """
 
     def __init__(
         self, train: Sequence[Annotated], test: Sequence[Annotated], classes: Sequence[str]

@@ -34,7 +34,21 @@ class _Renderer(mistune.HTMLRenderer):
 
 
 def evidence_link(records: Records, claim: str) -> str:
-    """The address, within the report, of the section that tests the claim with this id."""
+    """The address, within the report, of the section that tests the claim with this id.
+
+    Parameters
+    ----------
+    records, claim : as `Results.records` holds them, and an id from `claims.csv`.
+
+    Returns
+    -------
+    A relative address.
+
+    Examples
+    --------
+    >>> evidence_link({}, "baseline.c")
+    'baseline.html#the-claims'
+    """
     chapter = claim.partition(".")[0]
     section = records.get(chapter, {}).get("evidence", {}).get(claim, "the-claims")
     return f"{quote(chapter)}.html#{quote(section)}"
@@ -80,7 +94,21 @@ def for_the_front_page(notebook: NotebookNode) -> dict[str, Any]:
 
 
 def claims_table(records: Records, claims: pd.DataFrame) -> str:
-    """Every claim with its verdict and a link to its evidence, in HTML."""
+    """Every claim with its verdict and a link to its evidence, in HTML.
+
+    Parameters
+    ----------
+    records, claims : as `Results` gives them.
+
+    Returns
+    -------
+    A fragment of a page.
+
+    Examples
+    --------
+    >>> "<table>" in claims_table({}, pd.DataFrame({"chapter": []}))
+    True
+    """
     return _templates.get_template("claims.html").render(records=records, claims=claims)
 
 

@@ -20,7 +20,17 @@ _HARMLESS = {"jobs", "photos", "bound_quantile"}
 
 
 class Results:
-    """What `loclearn study`, or notebooks that ran by themselves, wrote to a folder."""
+    """What `loclearn study`, or notebooks that ran by themselves, wrote to a folder.
+
+    Parameters
+    ----------
+    folder : a report, or the `out` of a notebook.
+
+    Examples
+    --------
+    >>> Results("no report").table("baseline_corloc") is None
+    True
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self._tables = Path(folder, "tables")
@@ -54,7 +64,7 @@ class Results:
 
     def parameters(self) -> dict[tuple[str, str], str]:
         """The value of each chapter's each parameter, as text."""
-        found = {}
+        found: dict[tuple[str, str], str] = {}
         for chapter, record in self.records.items():
             named = record["parameters"] | {"data": (record["data"] or {}).get("name"), "jobs": ""}
             found |= {(chapter, name): str(value) for name, value in named.items()}
@@ -106,7 +116,21 @@ def read_claims(tables: list[Path]) -> pd.DataFrame:
 
 
 def mismatches(records: Records) -> list[str]:
-    """A sentence for each way in which the chapters were not run alike."""
+    """A sentence for each way in which the chapters were not run alike.
+
+    Parameters
+    ----------
+    records : as `Results.records` holds them.
+
+    Returns
+    -------
+    The sentences.
+
+    Examples
+    --------
+    >>> mismatches({})
+    []
+    """
     on_data = {name: record for name, record in records.items() if record["data"]}
     settings = {
         "data": {c: record["data"]["name"] for c, record in on_data.items()},
@@ -123,6 +147,6 @@ def mismatches(records: Records) -> list[str]:
         for chapter, value in by_chapter.items():
             groups.setdefault(str(value), []).append(chapter)
         if len(groups) > 1:
-            uses = "; ".join(f"{value} in {', '.join(own)}" for value, own in groups.items())
+            uses = "; ".join(f"{value} in {', '.join(names)}" for value, names in groups.items())
             sentences.append(f"Compare with care: the chapters ran with different {what}: {uses}.")
     return sentences

@@ -24,6 +24,21 @@ class Scoreboard:
 
     A replicate is one fit on `meta_sets` and one draw of windows, both from one of the `seeds`.
     Intervals resample replicates and photos, and a difference is paired on both.
+
+    Parameters
+    ----------
+    sets, meta_sets : to score on, and to fit on. Without the second, models run as they are.
+    seeds : one for each replicate.
+    settings : for named setups, as `setup` takes them.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> board = Scoreboard([fish])
+    >>> board.add("mine", [[np.concatenate(fish.truth)]])
+    >>> board.corloc("mine").value
+    100.0
     """
 
     def __init__(
@@ -188,12 +203,40 @@ class Scoreboard:
 
 
 def paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimate:
-    """The difference of (replicates, N) values by set, on the replicates that both have."""
+    """The difference of (replicates, N) values by set, on the replicates that both have.
+
+    Parameters
+    ----------
+    first, second : for each set, such an array.
+
+    Returns
+    -------
+    An `Estimate` of the first less the second.
+
+    Examples
+    --------
+    >>> paired([np.ones((2, 5))], [np.zeros((1, 5))]).value
+    1.0
+    """
     return bootstrap([1.0 * a[: len(b)] - b[: len(a)] for a, b in zip(first, second, strict=True)])
 
 
 def in_words(difference: Estimate) -> str:
-    """A paired difference as the end of a sentence such as "Against c, setup d …"."""
+    """A paired difference as the end of a sentence such as "Against c, setup d …".
+
+    Parameters
+    ----------
+    difference : an `Estimate` in points.
+
+    Returns
+    -------
+    The words.
+
+    Examples
+    --------
+    >>> in_words(Estimate(2, 1, 3))
+    'is better by 2.0 points (+1.0 to +3.0)'
+    """
     size = f"{abs(difference.value):.1f} points ({difference.low:+.1f} to {difference.high:+.1f})"
     if difference.low <= 0 <= difference.high:
         return f"is not clearly different, at {difference:+.1f} points"

@@ -13,6 +13,21 @@ _SHIPPED = Path(__file__).with_name("shipped")
 
 
 def has_deep_extra() -> bool:
+    """Whether PyTorch and transformers are installed. It imports neither.
+
+    Parameters
+    ----------
+    None.
+
+    Returns
+    -------
+    True if `dino` can run.
+
+    Examples
+    --------
+    >>> choose(None, None) == ("dino" if has_deep_extra() else "classic")
+    True
+    """
     return all(find_spec(package) for package in ("torch", "transformers"))
 
 

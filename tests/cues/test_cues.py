@@ -134,3 +134,10 @@ def test_projection_keeps_distances_and_whitening_evens_variances(demo):
     assert pdist(described(components=216)) == approx(pdist(described()), abs=1e-3)
     plain, white = (described(components=10, whiten=flag).var(axis=0) for flag in (False, True))
     assert white.max() / white.min() < 2.5 < plain.max() / plain.min()
+
+
+@pytest.mark.parametrize("components", [None, 1])
+def test_normalising_keeps_the_sign_of_negative_values(components, demo):
+    photo, windows = demo.test_sets[0].photos[0], np.array([[0, 0, 9, 90], [0, 0, 90, 9]])
+    cue = Normalised(Shape(), components=components).fit([photo], [windows])
+    assert sorted(cue.describe(photo, windows).ravel()) == approx([-1, 1])

@@ -5,7 +5,7 @@ torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.deep
 
-from loclearn_lib import InputError, LocLearn, localize  # noqa: E402
+from loclearn_lib import InputError, LocLearn, localize, setup  # noqa: E402
 from loclearn_lib.boxes import area, iou  # noqa: E402
 from loclearn_lib.cues import Normalised  # noqa: E402
 from loclearn_lib.data import load_data  # noqa: E402
@@ -111,3 +111,12 @@ def test_the_cue_plugs_into_loclearn(tiny, demo):
     model = LocLearn(proposer=RandomWindows(), cues=cues, n_windows=8, tuning_trials=4)
     found = model.fit(demo.meta_sets[:2]).predict(demo.test_sets[0].photos)
     assert found.boxes.shape == (6, 4) and found.lower_bounds[0] <= found.energies[0]
+
+
+@pytest.mark.parametrize("grid", [12, 32])
+def test_the_grid_is_the_encoders(grid, tiny, demo):
+    model = setup("dino", model=tiny).but(backbone=Backbone(tiny, grid))
+    (*_, last), fish = model.stages(model.describe(demo.test_sets[0].photos)), demo.test_sets[0]
+    assert (
+        last.maps.shape == (6, grid, grid) and (model.locate(fish).boxes == last.trace.boxes).all()
+    )

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from loclearn_lib import InputError, max_subwindow
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.ess import best_boxes, exhaustive, search
+from loclearn_lib.ess import best_boxes, exhaustive, landscapes, search
 from loclearn_lib.ess.bounds import pyramid_cells, signed_integrals
 from loclearn_lib.ess.branch_and_bound import branch_and_bound
 from loclearn_lib.ess.scan import scan
@@ -115,3 +115,16 @@ def test_a_clear_peak_takes_few_evaluations():
 def test_bad_maps_are_refused(scores, cause):
     with pytest.raises(InputError, match=cause):
         max_subwindow(scores)
+
+
+@given(scores=TIED_MAPS, seed=SEEDS)
+def test_a_landscapes_peak_is_the_best_box_of_its_kind(scores, seed):
+    boxes = all_boxes(*scores.shape)
+    x0, y0, x1, y1 = true = boxes[np.random.default_rng(seed).integers(len(boxes))]
+    kinds = {
+        "corner": [b for b in boxes if b[2:] == (x1, y1)],
+        "size": [b for b in boxes if (b[2] - b[0], b[3] - b[1]) == (x1 - x0, y1 - y0)],
+    }
+    for kind, found in landscapes(scores.astype(float), np.array(true)).items():
+        sums = {box: pyramid_sum([scores], [1], box) for box in kinds[kind]}
+        assert sums[tuple(found.peak)] == max(sums.values())

@@ -12,6 +12,7 @@ from loclearn_lib.study.claims import Claims, comparison_verdict, figure_verdict
     ("published", "better", "verdict"),
     [
         (30, "higher", "reproduced"),
+        (29.9, "higher", "exceeded"),
         (29, "higher", "exceeded"),
         (41, "higher", "not reproduced"),
         (41, "lower", "exceeded"),
@@ -25,10 +26,15 @@ def test_figure_verdicts(published, better, verdict):
 @pytest.mark.parametrize(
     ("published", "interval", "verdict", "words"),
     [
-        (13, (1, 2), "reproduced", "is better"),
+        (2, (1, 1.6), "reproduced", "is better"),
+        (13, (1, 2), "partly reproduced", "is better"),
+        (None, (1, 2), "reproduced", "is better"),
+        (None, (-2, -1), "not reproduced", "is worse"),
+        (None, (-1, 2), "inconclusive", "is not clearly different"),
         (-4, (1, 2), "not reproduced", "is better"),
-        (-4, (-2, -1), "reproduced", "is worse"),
-        (13, (0, 2), "inconclusive", "is not clearly different"),
+        (-4, (-5, -1), "reproduced", "is worse"),
+        (1, (0, 2), "inconclusive", "is not clearly different"),
+        (13, (-1, 2), "not reproduced", "is not clearly different"),
     ],
 )
 def test_comparison_verdicts(published, interval, verdict, words):
@@ -37,20 +43,30 @@ def test_comparison_verdicts(published, interval, verdict, words):
     assert in_words(difference).startswith(words)
 
 
-def test_on_other_data_only_comparisons_are_judged():
+def test_the_published_rounding_is_allowed_for():
+    for published, reach in ((37, 0.5), (0.85, 0.005), (36.7, 0.05), (240, 0.5)):
+        inside, outside = (Estimate(*[published + k * reach] * 3) for k in (0.9, 1.1))
+        assert [figure_verdict(published, x) for x in (inside, outside)] == [
+            "reproduced",
+            "exceeded",
+        ]
+
+
+def test_on_other_data_only_signs_are_judged():
     claims = Claims("x", comparable=False)
     claims.figure("a", "", 2, Estimate(2, 1, 3))
     claims.comparison("b", "", None, Estimate(2, 1, 3))
-    assert claims.table()["verdict"].tolist() == ["not comparable", "reproduced"]
+    claims.comparison("c", "", 2, Estimate(2, 1, 3))
+    assert claims.table()["verdict"].tolist() == ["not comparable", "reproduced", "not comparable"]
 
 
-def test_scores_average_seeds_and_pair_photos(demo):
+def test_scores_resample_replicates_and_pair_photos(demo):
     board = Scoreboard(demo.test_sets)
     true = [np.concatenate(s.truth) for s in demo.test_sets]
     wrong = [boxes + 1000 for boxes in true]
     board.add("one seed", [true])
     board.add("two seeds", [true, wrong])
-    assert board.corloc("two seeds") == (50, 50, 50)
+    assert board.corloc("two seeds") == (50, 0, 100)
     assert board.gain("two seeds", "one seed") == (0, 0, 0)
     assert (
         board.accuracy("two seeds").value

@@ -7,6 +7,7 @@ import nbformat
 import pandas as pd
 import pytest
 
+from loclearn_lib import Localizer, setup
 from loclearn_lib.study.parameters import RULES
 from loclearn_lib.study.plan import plan
 from loclearn_lib.study.sources import Sources
@@ -27,6 +28,7 @@ def test_notebooks_are_clean(path):
     nbformat.validate(notebook)
     assert sum("parameters" in cell.metadata.get("tags", ()) for cell in notebook.cells) == 1
     assert not any(cell.get("outputs") for cell in notebook.cells)
+    assert max(len(c.source.splitlines()) for c in notebook.cells if c.cell_type == "code") <= 30
 
 
 @pytest.mark.parametrize("profile", [None, "voc07", "voc07-quick"])
@@ -42,30 +44,33 @@ def test_the_whole_study_runs_on_demo_scenes(project):
     assert status == 0 and "Warning" not in errors, errors
 
     claims = pd.read_csv(project.report / "tables/claims.csv")
-    assert claims.columns.tolist() == [
-        "id",
-        "chapter",
-        "claim",
-        "published",
-        "measured",
-        "ci_low",
-        "ci_high",
-        "verdict",
-    ]
+    assert (
+        ",".join(claims) == "id,chapter,claim,published,measured,ci_low,ci_high,verdict,weight,kind"
+    )
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
-    } - {"benchmarks", "overview"}
+    } - {"deep_cues", "benchmarks", "overview"}
     benchmarks = pd.read_csv(project.report / "tables/benchmarks.csv")
     assert ",".join(benchmarks) == "id,what,ours,baseline,unit,ratio" and benchmarks["id"].is_unique
     ratios = benchmarks["ours"] / benchmarks["baseline"]
     assert benchmarks["ratio"].tolist() == pytest.approx(ratios.tolist(), rel=1e-4)
     front = (project.report / "index.html").read_text()
     assert "What is new" in front and "Compare with care" not in front
-    assert 'href="divide_and_conquer.html#more-windows-more-hits">Hit-rate of 10,000' in front
+    assert 'href="divide_and_conquer.html#more-windows-more-hits">Hit-rate of 70 windows' in front
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
     assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])
     assert (boxes.groupby("setup").size() == 8).all() and boxes["image"][0] == "000001"
+
+    assert "Hit-rate of 20 objectness windows" in claims["claim"].tolist()
+    by_chapter = pd.concat(map(pd.read_csv, project.report.glob("tables/*_boxes.csv")))
+    once = pd.read_csv(project.report / "tables/all_boxes.csv.gz").drop(columns="replicate")
+    assert (
+        len(by_chapter) > len(by_chapter.drop_duplicates()) == len(once)
+    )  # alike in every chapter
+    setups = pd.read_csv(project.report / "tables/setups.csv")
+    assert setups["setup"].tolist() == once["setup"].unique().tolist()
+    assert all(isinstance(setup(name), Localizer) for name in setups["setup"])
 
     for page in project.report.glob("*.html"):
         text = page.read_text()
@@ -75,15 +80,3 @@ def test_the_whole_study_runs_on_demo_scenes(project):
         prose = re.sub(r"<(details|style).*?</\1>", "", text, flags=re.DOTALL)
         assert not re.search(r"\$|\\[a-z]{2}|%\||\bnan\b", prose), page.name
         assert str(Path.home()) not in text and str(project.root) not in text
-
-
-def test_the_examples_in_the_docs_run(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    examples = re.findall(
-        r"```python\n(.*?)```", (SOURCES.root / "docs/library.md").read_text(), re.DOTALL
-    )
-    namespace = {}
-    for example in examples:
-        exec(example, namespace)
-    assert namespace["found"].boxes.shape == (6, 4)
-    assert namespace["solution"].labels.tolist() == [0, 1, 0]

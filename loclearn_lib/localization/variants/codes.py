@@ -25,6 +25,18 @@ class Codes(Potentials):
     """The descriptors of `cue` become codes of `bits` bits, at the bandwidth `kappa`.
 
     Distances come from equation 4.4 or, with `exact`, from the exact inverse up to a fitted `cap_`.
+
+    Parameters
+    ----------
+    bits, kappa, exact, cue, cap_ : as above.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> model.but(codes=Codes(64, cue="hog")).candidates(fish.photos).features["hog"].shape
+    (3, 100, 8)
     """
 
     bits: int = 256

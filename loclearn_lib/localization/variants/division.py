@@ -25,7 +25,21 @@ _WINDOWS_IN_A_TASK = 1000  # described together, so that a photo's maps are read
 @summarised
 @dataclass(frozen=True)
 class Divided:
-    """A problem whose S subproblems are solved. Subproblem s has the windows `cuts[s]:cuts[s + 1]`."""
+    """A problem whose S subproblems are solved. Subproblem s has the windows `cuts[s]:cuts[s + 1]`.
+
+    Parameters
+    ----------
+    problem, cuts : the whole problem with its windows shuffled, and where the parts begin.
+    first_labels, last_labels : each subproblem's choices, before learning and after.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> model.but(division=Division(300)).divided([fish])[0].cuts.tolist()
+    [0, 100, 200, 300]
+    """
 
     problem: Problem
     cuts: np.ndarray
@@ -46,6 +60,18 @@ class Division(Part):
 
     A model that learns does so in the "parts", in the "final" problem or in "both". With `retune`,
     the final problem has `weights_` of its own.
+
+    Parameters
+    ----------
+    total_windows, learns_in, retune, weights_ : as above.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> model.but(division=Division(300)).locate(fish).trace.windows.shape
+    (3, 3, 4)
     """
 
     total_windows: int = 10_000
@@ -75,7 +101,24 @@ def solve_parts(
 
 
 def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization:
-    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing."""
+    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing.
+
+    Parameters
+    ----------
+    loop, candidates, size : what solves a problem, all windows, and how many go into a subproblem.
+
+    Returns
+    -------
+    The `Localization` of the final problem.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> solve_divided(model.loop(), model.candidates(fish.photos), 25).windows.shape
+    (3, 4, 4)
+    """
     won = [
         start + loop.run(candidates.part(slice(start, end)), {}).labels[0]
         for start, end in pairwise(_cuts(candidates.windows.shape[1], size))

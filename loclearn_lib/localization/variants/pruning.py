@@ -47,7 +47,24 @@ def _aligned(points: np.ndarray) -> np.ndarray:
 
 
 def joined_descriptors(candidates: Candidates, weights: dict[str, float]) -> np.ndarray:
-    """(N, W, D) points whose squared distances are Σ_cue α |x − y|²."""
+    """(N, W, D) points whose squared distances are Σ_cue α |x − y|².
+
+    Parameters
+    ----------
+    candidates, weights : described windows, and α by cue.
+
+    Returns
+    -------
+    The points, in float32.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> joined_descriptors(model.candidates(fish.photos), {"hog": 1, "shape": 2}).shape
+    (3, 100, 65)
+    """
     features = {cue: candidates.features[cue] for cue in weights}
     points = DistanceCRF(candidates.objectness, features, weights).points()
     return points.reshape(*candidates.objectness.shape, -1)
@@ -59,6 +76,19 @@ class PrunedSet:
     """A set's first localization stage with pruned tables, which are shared by all fills.
 
     Responsibilities are equal there, so its energy is kept times N², and the tables as they are.
+
+    Parameters
+    ----------
+    unary, tables : each photo's costs, and the stored entries of each pair; `build` makes them.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> pruning = DistanceOverlap(OverlapBound.exact())
+    >>> PrunedSet.build(model.loop(), model.candidates(fish.photos), pruning).costs()["entries"]
+    30000
     """
 
     unary: np.ndarray
@@ -111,7 +141,24 @@ def _pruned_tables(
 
 @dataclass(frozen=True)
 class Pruning(Potentials):
-    """Distance-Overlap skips entries of the tables, and one of `FILLS` stands in for them."""
+    """Distance-Overlap skips entries of the tables, and one of `FILLS` stands in for them.
+
+    Parameters
+    ----------
+    fill : the name of what stands in for an entry that is not stored.
+    quantile, keep_far : as `DistanceOverlap` takes them.
+    bound_quantile, bound_ : the statistical bound's quantile, and the bound that `fit` sets.
+    random_state : the seed of each table's sample; a `LocLearn` puts its own here.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
+    >>> sparse = model.but(solver="lbp", pruning=Pruning(bound_=OverlapBound.exact()))
+    >>> int(sparse.locate(fish).trace.table_counts["entries"])
+    30000
+    """
 
     fill: str = "mean stored"
     quantile: float = 0.1

@@ -1,0 +1,228 @@
+"""Every localizer and detector, held to one interface."""
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from loclearn_lib import InputError, Localizer, LocLearn, Result, Solution, load, setup, solve
+from loclearn_lib.cli import main
+from loclearn_lib.cues import Cue, Shape
+from loclearn_lib.data import Dataset, load_splits
+from loclearn_lib.data.demo.folder import demo_folder
+from loclearn_lib.ess import Detector, weak_labels
+from loclearn_lib.localization import (
+    Codes,
+    Division,
+    Learning,
+    Weights,
+    conquer,
+    divide,
+    greedy_selection,
+)
+from loclearn_lib.objectness import RandomWindows
+from loclearn_lib.setups import comes_fitted
+from loclearn_lib.tool import load_method
+
+SMALL = {"n_windows": 12, "total_windows": 30, "surf_words": 64, "tuning_trials": 4}
+NAMES = ["centre", "objectness", "a", "e", "g", "h:retuned", "exact:bits=64", "l:W=20", "c:N=2"]
+NAMES += ["learned objectness", "classic", "structured", "binary", "reranked"]
+NAMES += [pytest.param(name, marks=pytest.mark.deep) for name in ("dino", "ddt")]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_one_interface(name, demo, tmp_path):
+    model, fish = setup(name, **SMALL), demo.test_sets[0]
+    if not comes_fitted(name):
+        known = demo.test_sets[1:2] if isinstance(model, Detector) else demo.meta_sets[:4:2]
+        assert model.fit(known) is model
+    result = model.locate(fish)
+    assert isinstance(model, Localizer) and isinstance(result, Result) and len(result) == 6
+    table = result.table()
+    assert ",".join(table) == "filename,xmin,ymin,xmax,ymax,score,rank,class,source"
+    assert table["filename"].tolist() == [photo.path.name for photo in fish.photos]
+    assert (result.boxes[:, 2:] > result.boxes[:, :2]).all() and np.isfinite(result.scores).all()
+    assert result.score(fish).images == 6 and len(result.plot(2, truth=fish).axes) == 2
+    assert max(len(repr(x)) for x in (model, result, result.trace, result[0])) < 700
+
+    model.save(tmp_path / "model.npz")
+    for twin in (model.but(), load(tmp_path / "model.npz")):
+        assert twin is not model and type(twin) is type(model)
+        pd.testing.assert_frame_equal(twin.locate_sets([fish])[0].table(), table)
+    if name != "l:W=20":
+        pinned = model.locate(fish, pins={"000002.jpg": [5, 6, 70, 80]}, top=2)
+        assert pinned.table().query("source == 'user'").iloc[0].tolist()[:7] == [
+            "000002.jpg",
+            5,
+            6,
+            70,
+            80,
+            1,
+            1,
+        ]
+
+
+def test_every_setup_of_the_committed_report_has_its_name():
+    tables = Path(__file__).parents[2].glob("reports/voc07/tables/*.csv")
+    names = {name for table in map(pd.read_csv, tables) for name in table.get("setup", ())}
+    assert len(names) > 50
+    assert all(isinstance(setup(name), Localizer) for name in names if not comes_fitted(name))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: setup("z"), "unknown setup 'z': choose from whole"),
+        (lambda: setup("d:bits=3"), "'d' has no option 'bits=3'"),
+        (lambda: setup("l:W=x"), "no option 'W=x'"),
+        (lambda: setup("d", windows=3), "unknown setting 'windows'"),
+        (lambda: load_method("clasic"), "unknown features 'clasic'"),
+        (lambda: setup("d").fit([]), "at least one PhotoSet"),
+        (lambda: setup("centre").locate([]), "no photos"),
+    ],
+)
+def test_a_wrong_name_is_refused(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()
+
+
+def test_a_pin_draws_the_other_photos_to_its_like(demo):
+    model = LocLearn(proposer=RandomWindows(), cues=[Shape()], weights=Weights(0, {"shape": 1}))
+    for box, is_wide in (([0, 0, 150, 50], True), ([0, 0, 50, 150], False)):
+        boxes = model.locate(demo.test_sets[0], pins={"000001.jpg": box}).boxes
+        aspects = (boxes[:, 2] - boxes[:, 0]) / (boxes[:, 3] - boxes[:, 1])
+        assert aspects == approx(3 if is_wide else 1 / 3, rel=0.25)
+
+
+@pytest.mark.parametrize("name", ["classic", pytest.param("dino", marks=pytest.mark.deep)])
+def test_negatives_change_what_the_tools_believe(name, demo):
+    model, fish = setup(name), demo.test_sets[0]
+    plain, informed = (model.locate(fish.photos, negatives=x) for x in ((), fish.negatives))
+    assert plain.table().equals(model.locate(fish).table().assign(**{"class": ""}))
+    assert not np.allclose(plain.trace.costs.tolist(), informed.trace.costs.tolist())
+
+
+def test_fit_writes_parameters_that_localize_takes(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(
+        "loclearn_lib.data.load_data", lambda _: replace(demo, meta_sets=demo.meta_sets[:4:2])
+    )
+    file, common = tmp_path / "mine.npz", ["--features", "classic", "--jobs", "1"]
+    assert main(["fit", str(file), "--data", "demo", *common]) == 0
+    assert load(file).weights != setup("classic").weights and load(file).proposer.unseen_ == [
+        ["bird"],
+        ["house"],
+    ]
+    photo = demo.test_sets[0].photos[0].path
+    assert (
+        main(
+            [
+                "localize",
+                str(photo),
+                "--out",
+                str(tmp_path / "o"),
+                "--parameters",
+                str(file),
+                *common,
+            ]
+        )
+        == 0
+    )
+    written = pd.read_csv(tmp_path / "o/boxes.csv").iloc[0, 1:5]
+    assert written.tolist() == load(file).locate([photo]).boxes[0].tolist()
+    assert main(["fit", str(tmp_path), *common]) == 2
+
+
+def test_turning_objectness_on_or_off_changes_the_boxes(model, demo):
+    blind = model.but(use_objectness=False).fit(demo.meta_sets)
+    for fitted in (model, blind):
+        on, off = (fitted.but(use_objectness=x).locate(demo.test_sets[0]) for x in (True, False))
+        assert (
+            on.trace.costs["objectness term"].any() and not off.trace.costs["objectness term"].any()
+        )
+        assert (on.boxes != off.boxes).any()
+
+
+@pytest.mark.parametrize("codes", [None, Codes(64)])
+def test_an_explanation_gives_the_differences_of_the_energy(codes, model, demo):
+    model, fish = model.but(codes=codes), demo.test_sets[0]
+    result, crf = model.locate(fish), model.crf(fish.photos)
+    why, labels = result.explain("000003", fish), result.trace.labels[-1]
+    assert why.chosen == labels[2] and why.table().loc["IoU", "best"] == why.candidates["IoU"].max()
+    energies = np.array([crf.energy([*labels[:2], label, *labels[3:]]) for label in range(40)])
+    totals = why.candidates["total"].to_numpy()
+    assert (totals - totals[0]) / 6 == approx(energies - energies[0], abs=1e-4)
+    assert len(why.plot().axes) == 2
+    with pytest.raises(InputError, match="one CRF"):
+        setup("centre").locate(fish).explain(0, fish)
+
+
+@pytest.mark.parametrize(
+    ("learns_in", "parts", "final"), [("parts", 1, 0), ("final", 0, 1), ("both", 1, 1)]
+)
+def test_division_learns_where_it_is_told_to(learns_in, parts, final, model, demo):
+    weights = replace(model.weights, appearance={"hog": 2.0})
+    models = model, model.but(learning=Learning(2), weights=weights)
+    (divided,) = divide(models[1], demo.test_sets[:1], 200)
+    assert (divided.first_labels != divided.last_labels).any()
+    (expected,) = conquer(models[final], [divided], learned=parts)
+    found = models[1].but(division=Division(200, learns_in)).locate(demo.test_sets[0]).trace
+    assert (found.windows == expected.windows).all() and np.array_equal(
+        found.labels, expected.labels
+    )
+
+
+@dataclass
+class Holding(Cue):
+    name = "held"
+    thing: object
+
+    def describe(self, photo, windows):
+        return windows[:, :1].astype(np.float32)
+
+
+def test_a_users_parts_run_and_are_saved_or_refused(demo, tmp_path):
+    def last(crf):
+        return Solution(crf.sizes - 1, 0.0)
+
+    model = LocLearn(
+        proposer=RandomWindows(), cues=[Holding(tmp_path / "a")], n_windows=5, tuning_trials=4
+    )
+    model.fit(demo.meta_sets[:1]).save(tmp_path / "a.npz")
+    assert load(tmp_path / "a.npz").cues == model.cues
+    result = model.but(solver=last).locate(demo.test_sets[0])
+    assert (result.boxes == result.trace.windows[:, -1]).all() and result.trace.energies[0] > 0
+    with pytest.raises(InputError, match="holds a function"):
+        model.but(solver=last).save(tmp_path / "a.npz")
+    with pytest.warns(UserWarning, match="not cached, since a lock"):
+        locked = model.but(cues=[Holding(threading.Lock())]).locate(demo.test_sets[0])
+    assert (locked.boxes == load(tmp_path / "a.npz").locate(demo.test_sets[0]).boxes).all()
+    with pytest.raises(InputError, match="must return a Solution"):
+        solve(model.crf(demo.test_sets[0].photos), lambda crf: [0])
+
+
+@pytest.mark.parametrize(
+    "tree", ['{"type": "os.system", "state": {}}', '{"type": "user:X", "state": {}}', "[", "3"]
+)
+def test_a_file_cannot_ask_for_other_types(tree, tmp_path):
+    np.savez(tmp_path / "a.npz", format=2, tree=tree)
+    with pytest.raises(InputError, match=r"a\.npz"):
+        load(tmp_path / "a.npz")
+
+
+def test_greedy_selection_builds_on_what_it_kept():
+    changes = {"plus 4": lambda x: x + 4, "times 3": lambda x: 3 * x, "plus 1": lambda x: x + 1}
+    best, steps = greedy_selection(1, changes, lambda x: -abs(x - 6))
+    assert best == 6 and steps["kept"].tolist() == [True, True, False, True]
+
+
+def test_weak_labels_use_no_true_box():
+    train = load_splits(demo_folder()).train
+    weak = weak_labels(setup("whole"), train, "fish")
+    for true, given in zip(Dataset(train).of_class("fish"), weak, strict=True):
+        assert given.boxes("fish").tolist() == [[0, 0, *true.photo.size]] * len(true.instances)
+        assert len(given.instances) == len(true.instances)
