@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from loclearn_lib import ess
-from loclearn_lib.cues import Gist, Normalised, SurfWords, all_cues, gist_cues
+from loclearn_lib.cues import Gist, Normalised, Scaled, SurfWords, all_cues, gist_cues
 from loclearn_lib.inference.solvers import METHODS, Solver
 from loclearn_lib.localization import (
     FILLS,
@@ -23,7 +23,7 @@ from loclearn_lib.localization import (
     Weights,
 )
 from loclearn_lib.localization.selection import Selected
-from loclearn_lib.localization.simple import InGroups
+from loclearn_lib.localization.simple import BestFixedBox, InGroups
 from loclearn_lib.objectness import LearnedObjectness, RandomWindows
 from loclearn_lib.runtime import InputError
 from loclearn_lib.tool.methods import shipped
@@ -99,6 +99,8 @@ def comes_fitted(name: str) -> bool:
     return re.split("[:,]", _ALIASES.get(name, name))[0] in _deep(Settings())
 
 
+# From the thesis's section 2.1 towards our setups, which also keep the pairwise weights fixed.
+DEPARTURES = ("literal", "normalised", "held out", "one retraining", "standardised")
 Bases = dict[str, Callable[[], Localizer]]
 _ALIASES = {
     "divided:bits=256": "divided codes",
@@ -129,6 +131,7 @@ def _classical(s: Settings) -> Bases:
     models: dict[str, Localizer] = {
         "whole": FixedBox(0),
         "centre": FixedBox(),
+        "hindsight": BestFixedBox(),
         "objectness": c.but(cues=[], solver="centroid"),
         "a": c.but(proposer=RandomWindows(), use_objectness=False),
         "b": c.but(use_objectness=False),
@@ -194,7 +197,7 @@ def _deep(s: Settings) -> Bases:
 def _detectors(s: Settings) -> Bases:
     return {
         "structured": ess.StructuredDetector(words=SurfWords(s.surf_words)).but,
-        "binary detector": ess.BinaryDetector(words=SurfWords(s.surf_words)).but,
+        "binary detector": ess.BinaryDetector(words=SurfWords(s.surf_words), mining_rounds=3).but,
         "reranked": ess.RerankedDetector(words=SurfWords(s.surf_words), voting=0.15).but,
     }
 
@@ -219,8 +222,26 @@ def _with_option(model: Any, key: str, value: str) -> Any:
             )
         case "quantile" if 0 < float(value) <= 1:
             return model.but(pruning=replace(model.pruning, quantile=float(value)))
+        case "stored" if 0 < float(value) <= 100:
+            return model.but(pruning=replace(model.pruning, stored=float(value) / 100))
+        case last if last in DEPARTURES:
+            return _departing_up_to(model, last)
         case "retuned":
             return model.but(division=replace(model.division, retune=True))
         case fill if fill in FILLS:
             return model.but(pruning=replace(model.pruning, fill=fill))
     raise ValueError(key)
+
+
+def _departing_up_to(model: LocLearn, last: str) -> LocLearn:
+    """Our model, with the departures after `last` undone."""
+    undone = DEPARTURES[DEPARTURES.index(last) + 1 :]
+    if "normalised" in undone:
+        model = model.but(
+            cues=[Scaled(c.cue) if isinstance(c, Normalised) else c for c in model.cues]
+        )
+    if learning := model.learning:
+        learning = replace(learning, folds=1) if "held out" in undone else learning
+        learning = replace(learning, retrainings=3) if "one retraining" in undone else learning
+        learning = replace(learning, standardised="standardised" not in undone)
+    return model.but(learning=learning, joint_tuning=bool(learning))

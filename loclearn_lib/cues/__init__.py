@@ -7,6 +7,7 @@ from loclearn_lib.cues.gist import Gist
 from loclearn_lib.cues.hog import Hog
 from loclearn_lib.cues.normalised import Normalised
 from loclearn_lib.cues.remembered import Remembered
+from loclearn_lib.cues.scaled import Scaled
 from loclearn_lib.cues.shape import Shape
 from loclearn_lib.cues.words import SurfWords
 
@@ -17,6 +18,7 @@ __all__ = [
     "Hog",
     "Normalised",
     "Remembered",
+    "Scaled",
     "Shape",
     "SurfWords",
     "all_cues",

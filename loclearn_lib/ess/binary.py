@@ -6,6 +6,7 @@ import numpy as np
 
 from loclearn_lib.ess.detector import Detector
 from loclearn_lib.ess.grid import WordGrid
+from loclearn_lib.ess.subwindow import best_box
 from loclearn_lib.localization.svm import train_svm
 from loclearn_lib.runtime.cache import Arrays
 from loclearn_lib.runtime.errors import InputError
@@ -17,6 +18,7 @@ class BinaryDetector(Detector):
 
     Parameters
     ----------
+    mining_rounds : how often the best box of each such photo joins them, as a hard negative.
     negative_boxes : as above. The others are those of `Detector`.
 
     Examples
@@ -29,6 +31,7 @@ class BinaryDetector(Detector):
     """
 
     negative_boxes: int = 4000
+    mining_rounds: int = 0
 
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
         rng = np.random.default_rng(self.random_state)
@@ -47,6 +50,11 @@ class BinaryDetector(Detector):
                 sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in grid.shape
             )
             negatives.append(grid.features((left, top, right, bottom), self.levels).ravel())
-        # The bias is the same for every box, so it changes no ranking.
-        weights, _ = train_svm(np.array(positives), np.array(negatives), self.cost)
-        return {"weights": weights.astype(np.float64).reshape(-1, self.words.bins)}
+        for rounds_left in range(self.mining_rounds, -1, -1):
+            # The bias is the same for every box, so it changes no ranking.
+            weights, _ = train_svm(np.array(positives), np.array(negatives), self.cost)
+            weights = weights.astype(np.float64).reshape(-1, self.words.bins)
+            for grid in empty if rounds_left else ():
+                hardest = best_box(grid.score_maps(weights), levels=self.levels)
+                negatives.append(grid.features(hardest.box, self.levels).ravel())
+        return {"weights": weights}

@@ -46,8 +46,10 @@ class Candidates:
     ) -> Self:
         """Apply each cue to each photo's proposals."""
         windows, objectness = map(np.stack, zip(*proposals, strict=True))
-        describe = _kept if objectness.size <= _MOST_KEPT_WINDOWS else _descriptors
-        features = {cue.name: describe(cue, list(photos), windows)["values"] for cue in cues}
+        small, features = objectness.size <= _MOST_KEPT_WINDOWS, {}
+        for cue in cues:
+            describe = _kept if small and cue.worth_caching else _descriptors
+            features[cue.name] = describe(cue, list(photos), windows)["values"]
         return cls(windows, objectness, features)
 
     def part(self, labels: slice) -> "Candidates":

@@ -6,14 +6,14 @@ from typing import Self
 
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
-from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.photos import Photo, Photos
 from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.inference.solvers import Solver
 from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Located, Pins
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.loop import Loop
+from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.objectness.learned import LearnedObjectness
 from loclearn_lib.objectness.proposer import Proposer
 
@@ -56,6 +56,9 @@ class Classic(LocLearn):
     @property
     def needs_negatives(self) -> bool:
         return False
+
+    def predict(self, photos: Photos, negatives: Photos = ()) -> Localization:
+        return self._plain(learns=bool(negatives)).predict(photos, negatives)
 
     def loop(self) -> Loop:
         return self._plain(learns=False).loop()

@@ -28,6 +28,9 @@ class Learning(Part):
     negatives : "other photos" are those without the class, as published. "same photos" are the
         windows that overlap little with the chosen ones, and need no other photos.
     cost : the SVM's C, for each class as a whole.
+    retrainings : how often the top share is chosen anew and trained on.
+    standardised : whether Υ is counted from the negatives' mean in units of their spread, and ρ is
+        a logistic function of it. As published, Υ is the plain distance and ρ is in proportion to it.
 
     Examples
     --------
@@ -41,6 +44,8 @@ class Learning(Part):
     folds: int = 4
     negatives: Literal["other photos", "same photos"] = "other photos"
     cost: float = 3.0
+    retrainings: int = 1
+    standardised: bool = True
 
     def appearance(
         self,
@@ -48,10 +53,11 @@ class Learning(Part):
         labels: np.ndarray,
         weights: dict[str, float],
         negatives: Arrays,
+        positives: Arrays | None = None,
     ) -> np.ndarray:
         """(N, W): Σ_cue α Υ, where Υ is the signed distance from the cue's hyperplane.
 
-        Υ is counted from the negatives' mean in units of their spread, so that folds and cues agree.
+        `positives` are each photo's descriptors to train on, in place of those of its chosen window.
         """
         scores = np.zeros(candidates.objectness.shape)
         far = iou(candidates.windows, chosen(candidates.windows, labels)[:, None]) < _BACKGROUND_IOU
@@ -65,24 +71,29 @@ class Learning(Part):
                 )
                 if len(against) < 2:
                     continue
-                normal = self._hyperplane(chosen(x, labels)[train], against)
-                background = against @ normal
+                examples = positives[cue] if positives else chosen(x, labels)
+                normal, bias = self._hyperplane(examples[train], against)
+                origin, unit = -bias, np.linalg.norm(normal)
+                if self.standardised:  # so that folds and cues agree
+                    origin, unit = (background := against @ normal).mean(), background.std()
                 for n in np.flatnonzero(fold_of == fold):
-                    scores[n] += (
-                        weight * (x[n] @ normal - background.mean()) / (background.std() + 1e-9)
-                    )
+                    scores[n] += weight * (x[n] @ normal - origin) / (unit + 1e-9)
         return scores
 
-    def _hyperplane(self, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
-        normal, _ = train_svm(positives, negatives, self.cost)
-        kept = int(np.ceil(self.top_share * len(positives)))
-        if kept < len(positives):
-            best = np.argsort(-(positives @ normal), kind="stable")[:kept]
-            normal, _ = train_svm(positives[best], negatives, self.cost)
-        return normal
+    def responsibilities(self, scores: np.ndarray, trust: float) -> np.ndarray:
+        """ρ rises with the chosen windows' appearance `scores`, stays positive, and sums to one."""
+        if self.standardised:
+            rho = expit(trust * (scores - scores.mean()) / (scores.std() + 1e-9))
+        else:  # the thesis does not say what becomes of a negative score
+            rho = scores.clip(0) + 1e-9
+        return rho / rho.sum()
 
-
-def responsibilities(scores: np.ndarray, trust: float) -> np.ndarray:
-    """ρ rises with the chosen windows' appearance `scores`, stays positive, and sums to one."""
-    rho = expit(trust * (scores - scores.mean()) / (scores.std() + 1e-9))
-    return rho / rho.sum()
+    def _hyperplane(self, positives: np.ndarray, negatives: np.ndarray) -> tuple[np.ndarray, float]:
+        normal, bias = train_svm(positives, negatives, self.cost)
+        count, kept = int(np.ceil(self.top_share * len(positives))), set(range(len(positives)))
+        for _ in range(self.retrainings):
+            best = np.argsort(-(positives @ normal), kind="stable")[:count]
+            if set(best) == kept:
+                break
+            kept, (normal, bias) = set(best), train_svm(positives[best], negatives, self.cost)
+        return normal, bias

@@ -44,6 +44,7 @@ _TUNED_WITH = (
     "learning",
     "voting",
     "tuning_trials",
+    "joint_tuning",
     "random_state",
 )
 
@@ -67,7 +68,8 @@ class LocLearn(Localizer):
     potentials : how descriptors become pairwise costs, where there are no codes and no pruning.
     tuning_trials : the number of weight vectors that `fit` tries.
     tuning_windows : the candidates of a photo in `fit`; `n_windows` by default.
-    random_state : the seed of the candidate windows, the codes and the pruning.
+    joint_tuning : whether the pairwise weights are tuned again with those of the SVMs.
+    random_state : the seed of the tuning, the candidate windows, the codes and the pruning.
     weights : set by `fit`.
     calibration : turns a box's features into its score; by default that is its objectness.
 
@@ -95,6 +97,7 @@ class LocLearn(Localizer):
     potentials: Potentials = field(default_factory=Potentials)
     tuning_trials: int = 96
     tuning_windows: int | None = None
+    joint_tuning: bool = False
     random_state: int = 0
     weights: Weights | None = None
     calibration: np.ndarray | None = None
@@ -134,7 +137,7 @@ class LocLearn(Localizer):
         )
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
-            weights = tuner.appearance(weights, self.learning)
+            weights = tuner.appearance(weights, self.learning, self.joint_tuning)
         self.weights = tuner.voting(weights, self.learning) if self.voting else weights
         return self
 

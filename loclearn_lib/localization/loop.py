@@ -9,7 +9,7 @@ import numpy as np
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import Solver, solve
 from loclearn_lib.localization.candidates import Candidates, chosen
-from loclearn_lib.localization.learning import Learning, responsibilities
+from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.voting import vote
 from loclearn_lib.localization.weights import Weights
@@ -96,7 +96,9 @@ class Loop(Part):
             return unary, rho
         scores = self.learning.appearance(candidates, labels, self.weights.appearance, negatives)
         # An SVM gives a score, so it enters the energy negated; the thesis omits the sign.
-        return unary - scores, responsibilities(chosen(scores, labels), self.weights.trust)
+        return unary - scores, self.learning.responsibilities(
+            chosen(scores, labels), self.weights.trust
+        )
 
     def run(
         self,

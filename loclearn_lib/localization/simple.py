@@ -1,15 +1,17 @@
 """Localizers that keep the others honest."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
 
-from loclearn_lib.boxes import central_box
+from loclearn_lib.boxes import best_iou, central_box, to_pixels, to_relative
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sets import Sets
+from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
 from loclearn_lib.localization.result import Detections
+from loclearn_lib.metrics import PASCAL_IOU
 
 CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pascal07 6x2
 
@@ -34,6 +36,29 @@ class FixedBox(Localizer):
 
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
         return Located.unscored([central_box(photo.size, self.margin) for photo in photos])
+
+
+@dataclass
+class BestFixedBox(Localizer):
+    """The one box, in shares of the photo, with the highest CorLoc on the sets that it is fitted on."""
+
+    relative_: tuple[float, ...] = (0, 0, 1, 1)
+
+    def fit(self, sets: Sets) -> Self:
+        margins = np.array(list(product(np.arange(0, 0.45, 0.04), repeat=4)))
+        boxes, corloc = abs(np.array([0, 0, 1, 1]) - margins), np.zeros(len(margins))
+        for s in as_sets(sets):
+            for photo, truth in zip(s.photos, s.truth, strict=True):
+                corloc += (best_iou(boxes, to_relative(truth, photo.size)) > PASCAL_IOU) / len(
+                    s.photos
+                )
+        self.relative_ = tuple(boxes[corloc.argmax()].tolist())
+        return self
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        return Located.unscored(
+            [to_pixels(np.array(self.relative_), photo.size) for photo in photos]
+        )
 
 
 @dataclass

@@ -48,18 +48,27 @@ class Tuner:
         trials = self.trials if len(names) > 2 else self.trials // 2
         return weights(self._cross_entropy(weights, start, trials))
 
-    def appearance(self, fixed: Weights, learning: Learning) -> Weights:
-        """The SVMs' weights and the trust in them. Trials are costly, so there are fewer."""
+    def appearance(self, fixed: Weights, learning: Learning, jointly: bool = False) -> Weights:
+        """The SVMs' weights and the trust in them and, `jointly`, the pairwise weights once more.
+
+        Trials are costly, so there are fewer.
+        """
         names = [cue.name for cue in self.cues if not isinstance(cue, Shape)]
         learning = replace(learning, iterations=min(learning.iterations, _LEARNING_ROUNDS))
 
         def weights(values: list[float]) -> Weights:
-            return replace(
-                fixed, appearance=dict(zip(names, values, strict=False)), trust=values[-1]
+            trust, *pairwise = values[len(names) :]
+            return Weights(
+                fixed.objectness,
+                fixed.pairwise | dict(zip(fixed.pairwise, pairwise, strict=False)),
+                dict(zip(names, values, strict=False)),
+                trust * learning.standardised,
             )
 
         shares = np.array([1 / len(names)] * len(names) + [5.0])
-        start = self._best_scale(weights, shares, 0.01 * 2.5 ** np.arange(4), learning)
+        scales = 0.01 * 2.5 ** np.arange(4) if learning.standardised else 0.03 * 4.0 ** np.arange(5)
+        start = self._best_scale(weights, shares, scales, learning)
+        start = np.append(start, list(fixed.pairwise.values()) * jointly)
         return weights(self._cross_entropy(weights, start, self.trials // 3, learning))
 
     def voting(self, fixed: Weights, learning: Learning | None) -> Weights:

@@ -10,14 +10,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
+from itertools import chain, islice
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import (
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
 
 from loclearn_lib.runtime.library_code import SOURCES, library_code
 
+_SLOTS = (GetSetDescriptorType, MemberDescriptorType)  # their values come with an instance
 _MOST_FILES = 1000  # in a folder that a value names
 
 
@@ -96,7 +105,7 @@ def _as_pickled(value: Any) -> Any:
 
 
 def _files(path: Path) -> list[tuple[str, str]]:
-    files = [file for file in (path, *path.rglob("*")) if file.is_file()]
+    files = list(islice(filter(Path.is_file, chain([path], path.rglob("*"))), _MOST_FILES + 1))
     if len(files) > _MOST_FILES:
         raise NoFingerprint(f"{path} holds more than {_MOST_FILES:,} files")
     versions = ((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files))
@@ -123,7 +132,8 @@ def _definition(value: Any, seen: dict[Any, int]) -> Any:
     elif not (origin := _installed(module)):
         seen[value] = len(seen)
         origin = _function(value) if isinstance(value, FunctionType) else _members(value)
-    return name, origin, [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
+    closure = value.__closure__ if isinstance(value, FunctionType) else None
+    return name, origin, [cell.cell_contents for cell in closure or ()]
 
 
 def _is_decorated(function: FunctionType) -> bool:
@@ -152,7 +162,8 @@ def _members(holder: type | ModuleType) -> Any:
     return getattr(holder, "__bases__", ()), {
         name: member
         for name, member in sorted(vars(holder).items())
-        if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+        if isinstance(member, FunctionType)
+        or not (name.startswith(("__", "_abc_")) or isinstance(member, _SLOTS))
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from loclearn_lib.data.dataset import CORNERS, Annotated, Dataset
-from loclearn_lib.ess import Detector, Ranking, estimate, photo_draws, rank
+from loclearn_lib.ess import Detections, Detector, Ranking, estimate, photo_draws, rank
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.runtime.workers import parallel_map
@@ -57,6 +57,30 @@ class DetectionBoard:
         found = parallel_map(detect, map(labels or self.train.of_class, self.classes), name)
         pairs = zip(self.classes, found, strict=True)
         self.runs[name] = {c: Run(*pair, rank(pair[1], test, c)) for c, pair in pairs}
+
+    def best_cost(self, detector: Detector, costs: Sequence[float]) -> pd.Series:
+        """The `area` at each C. Where the best is at an end, the grid grows there, three times at most."""
+        areas = pd.Series({cost: self.area(detector.but(cost=cost)) for cost in sorted(costs)})
+        for _ in range(3 * (len(costs) > 1)):
+            if (best := areas.idxmax()) not in areas.index[[0, -1]]:
+                break
+            further = best * 3 if best == areas.index[-1] else best / 3
+            areas.loc[further] = self.area(detector.but(cost=further))
+            areas = areas.sort_index()
+        return areas
+
+    def cross(self, name: str, boxes: str, scores: str) -> None:
+        """Add a setup with one setup's best box in each photo, and another's score for that photo."""
+        self.runs[name] = {}
+        for c, run in self.runs[boxes].items():
+            found = list(
+                map(
+                    Detections,
+                    run.result.boxes[:, None],
+                    self.runs[scores][c].result.scores[:, None],
+                )
+            )
+            self.runs[name][c] = run._replace(ranking=rank(found, self.test, c))
 
     def area(self, detector: Detector) -> float:
         """The mean area under the precision-recall curve: steadier than AP, to choose by."""

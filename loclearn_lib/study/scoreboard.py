@@ -67,15 +67,14 @@ class Scoreboard:
     def run(self, *names: str, replicates: int | None = None, **models: Localizer) -> None:
         """Fit and run named setups and a user's `models`, for the first `replicates` of the seeds."""
         wanted = {name: name for name in names if name not in self.results} | models
-        self.results |= {name: [] for name in wanted}
-        self.models |= {name: [] for name in wanted}
-        for seed in self.seeds[:replicates]:
-            fitted = {name: self.fitted(model, seed) for name, model in wanted.items()}
-            for (name, model), found in zip(fitted.items(), self._locate(fitted), strict=True):
-                self.models[name].append(model)
-                self.results[name].append(found)
-        for name in wanted:
-            self.boxes[name] = [[found.boxes for found in by_set] for by_set in self.results[name]]
+        fits = [
+            [self.fitted(model, seed) for model in wanted.values()]
+            for seed in self.seeds[:replicates]
+        ]
+        found = [self._locate(fitted) for fitted in fits]
+        for k, name in enumerate(wanted):
+            self.models[name], self.results[name] = [x[k] for x in fits], [x[k] for x in found]
+            self.boxes[name] = [[one.boxes for one in by_set] for by_set in self.results[name]]
 
     def add(self, setup: str, by_seed: Any) -> None:
         """Record boxes from elsewhere: a label file, a table or a `Result`; or `[seed][set]` arrays."""
@@ -186,10 +185,10 @@ class Scoreboard:
         )
         return table if every_replicate else table.drop(columns="replicate")
 
-    def _locate(self, models: Mapping[str, Any]) -> list[list[Result]]:
+    def _locate(self, models: Sequence[Any]) -> list[list[Result]]:
         """Variants of one size run together, since they can share descriptors and tables."""
         found: list[list[Result]] = []
-        for size, group in groupby(models.values(), lambda m: type(m) is LocLearn and m.n_windows):
+        for size, group in groupby(models, lambda m: type(m) is LocLearn and m.n_windows):
             some = list(group)
             found += (
                 locate_together(some, self.sets)

@@ -7,10 +7,11 @@ from scipy.optimize import LinearConstraint, minimize
 from loclearn_lib import InputError
 from loclearn_lib.boxes import best_iou
 from loclearn_lib.cues import SurfWords
-from loclearn_lib.data import load_splits
+from loclearn_lib.data import Dataset, load_splits
 from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector, rank
 from loclearn_lib.ess.grid import WordGrid
 from loclearn_lib.ess.root_features import root_features
+from loclearn_lib.study import DetectionBoard
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +114,23 @@ def test_bad_training_data_and_files_are_named(splits, words, tmp_path):
     ):
         with pytest.raises(InputError, match=f"{name}.npz.*{cause}"):
             BinaryDetector.load(tmp_path / f"{name}.npz")
+
+
+def test_hard_negatives_lower_the_best_score_of_photos_without_the_object(splits, words):
+    examples = Dataset(splits.train).of_class("truck")
+    present, margins = np.array([len(entry.instances) > 0 for entry in examples]), []
+    for rounds in (0, 3):
+        scores = (
+            BinaryDetector(words=words, mining_rounds=rounds).fit(examples).locate(examples).scores
+        )
+        margins.append(scores[~present].mean() / scores[present].mean())
+    assert margins[1] < margins[0]
+
+
+def test_the_grid_of_costs_grows_until_the_best_is_inside(splits, words, monkeypatch):
+    board = DetectionBoard(splits.train, splits.test, ["truck"])
+    monkeypatch.setattr(board, "area", lambda detector: -abs(np.log(detector.cost / 90)))
+    assert board.best_cost(BinaryDetector(), [3, 10]).index.tolist() == [3, 10, 30, 90, 270]
+    board.run("a", BinaryDetector(words=words))
+    board.cross("b", boxes="a", scores="a")
+    assert board.mean("b") == board.mean("a")

@@ -29,7 +29,18 @@ from loclearn_lib.setups import comes_fitted
 from loclearn_lib.tool import load_method
 
 SMALL = {"n_windows": 12, "total_windows": 30, "surf_words": 64, "tuning_trials": 4}
-NAMES = ["centre", "objectness", "a", "e", "g", "h:retuned", "exact:bits=64", "l:W=20", "c:N=2"]
+NAMES = [
+    "centre",
+    "objectness",
+    "a",
+    "e:literal",
+    "hindsight",
+    "g",
+    "h:retuned",
+    "exact:bits=64",
+    "l:W=20",
+    "c:N=2",
+]
 NAMES += ["learned objectness", "classic", "structured", "binary", "reranked"]
 NAMES += [pytest.param(name, marks=pytest.mark.deep) for name in ("dino", "ddt")]
 

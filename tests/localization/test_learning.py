@@ -7,7 +7,6 @@ from sklearn.svm import LinearSVC
 
 from loclearn_lib import DistanceCRF
 from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
-from loclearn_lib.localization.learning import responsibilities
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.svm import train_svm
 from loclearn_lib.localization.voting import vote
@@ -58,7 +57,7 @@ def test_a_photo_is_not_scored_by_its_own_choice():
 @given(seeds)
 def test_responsibilities_are_positive_ordered_and_sum_to_one(seed):
     scores = np.sort(np.random.default_rng(seed).normal(-5, 2, 9))
-    rho = responsibilities(scores, 2)
+    rho = Learning().responsibilities(scores, 2)
     assert rho.sum() == approx(1) and rho[0] > 0 and (np.diff(rho) > 0).all()
 
 
@@ -85,3 +84,15 @@ def test_a_cold_vote_is_the_best_window(seed):
     rng = np.random.default_rng(seed)
     windows, costs = random_windows(rng, 30, 50, 50), rng.permutation(30)
     assert (vote(windows, costs, 0.01) == windows[costs.argmin()]).all()
+
+
+def test_the_published_learner_scores_by_the_signed_distance():
+    (candidates, negatives), labels = planted(), np.zeros(24, int)
+    x, literal = candidates.features["x"], Learning(top_share=1, folds=1, standardised=False)
+    svm = LinearSVC(C=3, class_weight={1: 1 / 24, 0: 1 / 300}, tol=1e-9)
+    svm.fit(np.vstack([x[:, 0], negatives["x"]]), np.arange(324) < 24)
+    expected = svm.decision_function(np.vstack(x)) / np.linalg.norm(svm.coef_)
+    assert literal.appearance(candidates, labels, {"x": 1}, negatives).ravel() == approx(
+        expected, abs=0.03
+    )
+    assert literal.responsibilities(np.array([3.0, 1, -2]), 0) == approx([0.75, 0.25, 0], abs=1e-6)

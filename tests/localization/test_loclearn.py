@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from loclearn_lib import InputError, LocLearn, solve
+from loclearn_lib import InputError, LocLearn, setup, solve
+from loclearn_lib.boxes import to_pixels
+from loclearn_lib.cues import ColourHistogram
 from loclearn_lib.distances import DistanceOverlap, OverlapBound
 from loclearn_lib.inference import TablesTooLarge
 from loclearn_lib.localization import (
@@ -12,11 +14,14 @@ from loclearn_lib.localization import (
     Learning,
     Problem,
     PrunedSet,
+    Pruning,
     conquer,
     divide,
     localize_sparsely,
     with_binary_codes,
 )
+from loclearn_lib.localization.diagnoses import with_true_positives
+from loclearn_lib.metrics import overlaps
 from loclearn_lib.objectness import Proposals
 from loclearn_lib.runtime import use_workers
 from loclearn_lib.study import Scoreboard
@@ -115,3 +120,48 @@ def test_with_nothing_pruned_every_fill_gives_the_dense_answer(model, demo):
         "threshold"
     )
     assert solve(crf).energy / 6**2 == approx(dense.energies[0], rel=1e-4)
+
+
+def test_literal_setups_undo_every_departure(demo):
+    literal = setup("f:literal", surf_words=64)
+    assert (
+        literal.learning == Learning(folds=1, retrainings=3, standardised=False)
+        and literal.joint_tuning
+    )
+    assert setup("f:standardised").but(joint_tuning=False) == setup("f")
+    photo, windows = demo.test_sets[0].photos[0], np.array([[0, 0, 90, 90], [50, 9, 200, 99]])
+    colour = literal.cues[3].fit([photo], [windows]).describe(photo, windows)
+    assert colour / colour.sum(axis=1)[:, None] == approx(
+        ColourHistogram().describe(photo, windows)
+    )
+    assert colour.var(axis=0).sum() == approx(0.5, rel=0.02)
+
+
+def test_pruning_stores_the_share_that_it_is_asked_for(model, demo):
+    for share in (0.4, 0.7):
+        sparse = model.but(pruning=Pruning(stored=share), solver="lbp").fit(demo.meta_sets)
+        counts = sparse.locate(demo.test_sets[0]).trace.table_counts
+        assert counts["stored"] / counts["entries"] == approx(share, abs=0.12)
+
+
+def test_true_positives_lift_a_crf_that_knows_nothing_else(model, demo):
+    blind = replace(
+        model.weights,
+        pairwise=dict.fromkeys(model.weights.pairwise, 0),
+        appearance={"hog": 1, "colour": 1},
+    )
+    learner, sets = model.but(weights=blind, learning=Learning()), demo.test_sets[::2]
+    ious = [
+        [overlaps(b, s.truth).mean() for b in with_true_positives(learner, s, [0, 0.5])]
+        for s in sets
+    ]
+    without, with_svms = np.mean(ious, axis=0)
+    assert with_svms > without + 0.1
+
+
+def test_the_best_fixed_box_finds_one_that_fits_all(demo):
+    fish = demo.test_sets[0]
+    truth = tuple(to_pixels(np.array([[0.4, 0.04, 0.96, 0.6]]), p.size) for p in fish.photos)
+    moved = replace(fish, truth=truth)
+    assert setup("hindsight").fit([moved]).locate(moved).score(moved).corloc == 100
+    assert setup("centre").locate(moved).score(moved).corloc == 0

@@ -24,6 +24,7 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.summary import summarised
 from loclearn_lib.runtime.workers import thread_map
 
+_BISECTIONS, _SAMPLED_PAIRS = 7, 10
 _SIZING_PHOTOS = 4
 _SMALL_BYTES = 2e8  # a set that is sure to need less is not measured
 
@@ -122,11 +123,34 @@ class PrunedSet:
         }
 
 
+def _storing(
+    share: float, pruning: DistanceOverlap, points: np.ndarray, windows: np.ndarray
+) -> DistanceOverlap:
+    """With its bound scaled by bisection, until some pairs of photos store that share of entries."""
+    pairs = [
+        (points[n - 1], points[n], pruning.neighbours(windows[n]))
+        for n in range(len(points))[:_SAMPLED_PAIRS]
+    ]
+    low, high = 0.0, 2.0
+    for _ in range(_BISECTIONS):
+        middle, rng = (low + high) / 2, np.random.default_rng(0)
+        trial = replace(pruning, bound=OverlapBound(middle * pruning.bound.distances))
+        stored = np.mean([len(trial.table(*pair, rng).values) for pair in pairs])
+        low, high = (low, middle) if stored > share * points.shape[1] ** 2 else (middle, high)
+    return trial
+
+
 @shared
 def _pruned_tables(
-    candidates: Candidates, weights: dict[str, float], pruning: DistanceOverlap, seed: int
+    candidates: Candidates,
+    weights: dict[str, float],
+    pruning: DistanceOverlap,
+    seed: int,
+    stored: float | None = None,
 ) -> dict[tuple[int, int], PrunedTable]:
     points = _aligned(joined_descriptors(candidates, weights))
+    if stored:
+        pruning = _storing(stored, pruning, points, candidates.windows)
 
     def into(m: int) -> list[PrunedTable]:
         neighbours, rng = (
@@ -148,6 +172,7 @@ class Pruning(Potentials):
     fill : the name of what stands in for an entry that is not stored.
     quantile, keep_far : as `DistanceOverlap` takes them.
     bound_quantile, bound_ : the statistical bound's quantile, and the bound that `fit` sets.
+    stored : a share of the entries. If given, the bound is scaled until a set stores about that many.
     random_state : the seed of each table's sample; a `LocLearn` puts its own here.
 
     Examples
@@ -164,6 +189,7 @@ class Pruning(Potentials):
     quantile: float = 0.1
     keep_far: bool = True
     bound_quantile: float = 0.9
+    stored: float | None = None
     random_state: int = 0
     bound_: OverlapBound | None = None
 
@@ -178,7 +204,7 @@ class Pruning(Potentials):
         if self.bound_ is None:
             raise ValueError("this LocLearn has gained pruning: fit it again")
         pruning = DistanceOverlap(self.bound_, self.quantile, self.keep_far)
-        tables = _pruned_tables(candidates, weights, pruning, self.random_state)
+        tables = _pruned_tables(candidates, weights, pruning, self.random_state, self.stored)
         return PrunedSet(len(unary) * unary, tables)
 
     def crf(
