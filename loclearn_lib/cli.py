@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("photos", metavar="PHOTOS", type=Path, help="a folder, searched with its subfolders")
     add("--out", metavar="DIR", type=Path, required=True, help="for boxes.csv and index.html")
     add("--negatives", metavar="DIR", type=Path, help="photos without the object")
-    add("--pin", metavar="BOXES", type=Path, help="corrected boxes: CSV, COCO JSON or VOC XML")
+    add("--pin", metavar="BOXES", type=Path, help="corrected boxes, in any label format")
     add("--top", metavar="K", type=int, default=1, help="the most boxes in a photo")
     add("--min-score", metavar="S", type=float, default=0.0, help="leave out boxes below this")
     add("--class", metavar="NAME", dest="label", default="object", help="the class's name")
@@ -58,9 +58,10 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.set_defaults(command=_evaluate)
     add = evaluate.add_argument
     add("boxes", metavar="BOXES", type=Path, help="such as boxes.csv")
-    add("truth", metavar="TRUTH", type=Path, help="CSV, COCO JSON or a folder of VOC XML")
+    add("truth", metavar="TRUTH", type=Path, help="CSV, COCO, VOC, YOLO or Label Studio labels")
     add("--class", metavar="NAME", dest="label", help="needed if the truth has several")
     add("--iou", type=float, default=0.5, help="a box is right above this overlap; 0.5 by default")
+    add("--photos", metavar="DIR", type=Path, help="the photos, if the labels need their sizes")
     add("--json", action="store_true", help="print the result as JSON")
 
     fit = commands.add_parser("fit", help="meta-train the parameters of `localize` anew")
@@ -132,18 +133,27 @@ def _localize(arguments: argparse.Namespace) -> None:
 def _evaluate(arguments: argparse.Namespace) -> None:
     from loclearn_lib.tool import evaluate
 
-    found = evaluate(arguments.boxes, arguments.truth, label=arguments.label, iou=arguments.iou)
+    options = {name: getattr(arguments, name) for name in ("label", "iou", "photos")}
+    found = evaluate(arguments.boxes, arguments.truth, **options)
     headline = f"CorLoc {found.corloc:.1f}: {found.correct} of {found.images} photos"
     print(
-        json.dumps(found._asdict()) if arguments.json else f"{headline} at IoU > {arguments.iou:g}"
+        json.dumps(found.as_dict()) if arguments.json else f"{headline} at IoU > {arguments.iou:g}"
     )
     print(
         f"Could not match: {found.missing} with a true box and no prediction (counted as misses),"
         f" {found.unmatched} with a prediction and no true box (not counted).",
         file=sys.stderr if arguments.json else sys.stdout,
     )
-    if 0 < (matched := found.images - found.missing) < found.images and not arguments.json:
+    if arguments.json:
+        return
+    if 0 < (matched := found.images - found.missing) < found.images:
         print(f"Of the {matched} photos that have both, {found.correct / matched:.1%} are right.")
+    print(
+        f"Of all boxes: AP50 {found.ap50:.1f}, AP {found.ap:.1f},"
+        f" precision {found.precision:.1f}, recall {found.recall:.1f}."
+    )
+    if found.pins:
+        print(f"Your own pins: {found.pins}. Their photos are not scored.")
 
 
 def _fit(arguments: argparse.Namespace) -> None:
@@ -192,6 +202,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), 2)
     except (RuntimeError, OSError) as error:
         return _fail(str(error), 1)
+    except MemoryError:
+        return _fail("out of memory: use fewer --jobs, or fewer or smaller photos", 1)
     except KeyboardInterrupt:
         return _fail("interrupted; a rerun goes on from the cache", 1)
     return 0

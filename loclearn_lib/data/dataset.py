@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,48 +20,99 @@ Corners = tuple[float, float, float, float]
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 COLUMNS = ["filename", *CORNERS, "score", "rank", "class", "source"]
 UNNAMED = "object"  # the class that a format which needs one is given
+SHARES = (1, 1)  # the size of a photo whose boxes are shares of it
 
 
 @dataclass(frozen=True)
 class Instance:
-    """One object, true or predicted. Readers give `label` and `pose` in lower case."""
+    """One object, true or predicted. Readers give `label` and `pose` in lower case.
+
+    Parameters
+    ----------
+    label, pose : its class and its viewpoint; either may be empty.
+    box : `(xmin, ymin, xmax, ymax)` in pixels, from zero and half-open.
+    difficult, truncated : as in PASCAL VOC.
+    crowd : as in COCO: a region of many objects, and none itself.
+    score, rank : of a prediction; rank 1 is a photo's best.
+    source : of a prediction: "model", or "user" for a pin.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import Instance
+    >>> Instance("bee", "", (10, 20, 50, 60), score=0.9).box
+    (10, 20, 50, 60)
+    """
 
     label: str
     pose: str
     box: Corners
     difficult: bool = False
     truncated: bool = False
-    crowd: bool = False  # a region of many objects, and none itself
+    crowd: bool = False
     score: float | None = None
     rank: float | None = None
-    source: str = ""  # of a prediction: "model", or "user" for a pin
+    source: str = ""
 
 
 @summarised
 @dataclass(frozen=True)
 class Annotated:
-    """A photo and its objects."""
+    """A photo and its objects.
+
+    Parameters
+    ----------
+    photo, instances : a `Photo`, and a tuple of `Instance`.
+    name : in tables and label files; the file's own by default.
+    alias : a second guess at the photo that a label file means.
+    size : the (width, height) that the boxes are for, where a label file tells it.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import Annotated, Instance, Photo
+    >>> Annotated(Photo("a.jpg"), (Instance("bee", "", (10, 20, 50, 60)),)).boxes()
+    array([[10, 20, 50, 60]])
+    """
 
     photo: Photo
     instances: tuple[Instance, ...]
-    name: str = ""  # in tables and label files; the file's own by default
-    alias: str = ""  # a second guess at the photo that a label file means
+    name: str = ""
+    alias: str = ""
+    size: tuple[int, int] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or self.photo.path.name)
 
+    @property
+    def objects(self) -> list[Instance]:
+        """The instances that are not crowds."""
+        return [i for i in self.instances if not i.crowd]
+
     def boxes(self, label: str | None = None) -> np.ndarray:
         """The (K, 4) boxes of one class, or of all."""
-        kept = [i.box for i in self.instances if label in (None, i.label) and not i.crowd]
+        kept = [i.box for i in self.objects if label in (None, i.label)]
         return np.array(kept).reshape(-1, 4)
 
 
 @dataclass(frozen=True, repr=False)
 class Dataset(Sequence[Annotated]):
-    """A sequence of photos with their objects."""
+    """A sequence of photos with their objects.
+
+    Parameters
+    ----------
+    entries : an `Annotated` for each photo.
+    name : in messages: the file that it was read from.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import Annotated, Dataset, Instance, Photo, read_dataset
+    >>> bee = Annotated(Photo("a.jpg"), (Instance("bee", "", (10, 20, 50, 60)),))
+    >>> Dataset([bee]).save("bees.csv")
+    >>> read_dataset("bees.csv")
+    Dataset(1 photos, 1 boxes: bee 1)
+    """
 
     entries: Sequence[Annotated]
-    name: str = "the dataset"  # in messages: the file that it was read from
+    name: str = "the dataset"
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -120,7 +171,7 @@ class Dataset(Sequence[Annotated]):
     def table(self) -> pd.DataFrame:
         """A row for each box, with the columns of `boxes.csv`."""
         rows = [
-            (e.name, *i.box, i.score, i.rank, i.label, i.source) for e in self for i in e.instances
+            (e.name, *i.box, i.score, i.rank, i.label, i.source) for e in self for i in e.objects
         ]
         return pd.DataFrame(rows, columns=COLUMNS)
 

@@ -4,6 +4,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from loclearn_lib.data.formats.common import made
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import InputError
 
@@ -26,7 +27,11 @@ def download_voc07(url: str = _URL, checksum: str = _CHECKSUM) -> Path:
             f"cannot download {url} ({str(error).splitlines()[0]}); name a copy with --data"
         ) from None
     with tempfile.TemporaryDirectory(dir=downloads) as unpacked, tarfile.open(archive) as tar:
-        tar.extractall(unpacked, filter="data")
+        for member in tar:  # plain files alone; `extractall` has no filter before Python 3.11.4
+            path = Path(unpacked, member.name)
+            inside = path.is_relative_to(unpacked) and ".." not in Path(member.name).parts
+            if inside and member.isfile() and (content := tar.extractfile(member)):
+                made(path).write_bytes(content.read())
         if not folder.is_dir():  # another run may have been quicker
             Path(unpacked, "VOCdevkit", "VOC2007").rename(folder)
     archive.unlink(missing_ok=True)

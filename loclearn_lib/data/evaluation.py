@@ -1,24 +1,22 @@
-"""`loclearn evaluate`: CorLoc of a table of boxes against a label file."""
+"""`loclearn evaluate`: CorLoc, AP, precision and recall of some boxes against true ones."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.data.dataset import Annotated, Corners, Dataset
-from loclearn_lib.data.names import match_names
-from loclearn_lib.data.reading import Labels, as_dataset
+from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Corners, Dataset
+from loclearn_lib.data.precision import detection_scores
+from loclearn_lib.data.reading import Labels, as_dataset, matched, read_dataset
+from loclearn_lib.data.sizes import like
 from loclearn_lib.metrics import PASCAL_IOU
 from loclearn_lib.runtime.errors import InputError
 
 
-class Evaluation(NamedTuple):
-    """CorLoc in percent over `images` photos with a true box, of which `missing` have no prediction.
-
-    `unmatched` photos have a prediction and no true box of the class; they do not count.
-    """
-
+class _CorLoc(NamedTuple):
     corloc: float
     images: int
     correct: int
@@ -26,50 +24,145 @@ class Evaluation(NamedTuple):
     unmatched: int
 
 
+class Evaluation(_CorLoc):
+    """Scores in percent. It unpacks and compares as the tuple of its five parameters.
+
+    Parameters
+    ----------
+    corloc, images, correct : of `images` photos with a true box, `correct` have a right first box.
+    missing : those of `images` that have no prediction.
+    unmatched : photos with a prediction and no true box of the class, which CorLoc leaves out.
+
+    Attributes
+    ----------
+    ap50, ap : COCO's average precision at an IoU of 0.5, and its mean from 0.5 to 0.95.
+    precision, recall : of all boxes, at the IoU that was asked for.
+    pins : the user's own boxes. Their photos are in no other figure.
+
+    Examples
+    --------
+    >>> from loclearn_lib import tool
+    >>> corloc, images, *_ = tool.Evaluation(50.0, 4, 2, 0, 0)
+    >>> corloc
+    50.0
+    """
+
+    ap50 = ap = precision = recall = math.nan
+    pins = 0
+
+    def as_dict(self) -> dict[str, float]:
+        """Every figure by its name."""
+        return self._asdict() | vars(self)
+
+    def __repr__(self) -> str:
+        return f"Evaluation({', '.join(f'{k}={round(v, 1)}' for k, v in self.as_dict().items())})"
+
+
 def evaluate(
-    boxes: Labels, truth: Labels, *, label: str | None = None, iou: float = PASCAL_IOU
+    boxes: Labels,
+    truth: Labels,
+    *,
+    label: str | None = None,
+    iou: float = PASCAL_IOU,
+    photos: Path | str | None = None,
 ) -> Evaluation:
-    """Score each photo's first box. Either side may be a label file, a `Dataset` or a `Result`."""
+    """Score the boxes of one class. Photos that the user has pinned are left out.
+
+    Parameters
+    ----------
+    boxes, truth : each a label file or folder, a `Dataset`, a `Result`, a `PhotoSet` or a DataFrame.
+    label : the class; needed if the truth has several.
+    iou : the overlap that makes a box right, for CorLoc, precision and recall.
+    photos : the folder of the truth's photos, where the labels need their sizes.
+
+    Returns
+    -------
+    An `Evaluation`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import load_data
+    >>> from loclearn_lib import tool
+    >>> truth = load_data().test_sets[0]
+    >>> tool.evaluate(truth, truth).ap50
+    100.0
+    """
     if not 0 <= iou < 1:
         raise InputError(f"the IoU must be at least 0 and below 1, not {iou}")
-    true = as_dataset(truth).of_class(label)
-    if not (images := sum(bool(entry.instances) for entry in true)):
+    by_file = photos and isinstance(truth, Path | str)
+    true = _of_class(read_dataset(str(truth), photos) if by_file else as_dataset(truth), label)
+    if not any(entry.objects for entry in true):
         raise InputError(f"{true.name}: there are no boxes in it")
     if isinstance(boxes, Path | str) and Path(boxes, "boxes.csv").is_file():
         boxes = Path(boxes, "boxes.csv")  # in a folder that `localize` wrote; VOC XML has no ranks
-    predicted = as_dataset(boxes)
-    if len(predicted.classes) > 1:
-        predicted = predicted.of_class(label or next(iter(true.classes), None))
-    pairs = zip(first_boxes(predicted, true), true, strict=True)
-    ious = [best_iou(np.array(b), entry.boxes()) for b, entry in pairs if b and entry.instances]
+    named = next((name for name in true.classes if name != UNNAMED), None)
+    predicted = _of_class(as_dataset(boxes), label or named)
+    pairs = [
+        _in_one_size(found or replace(entry, instances=()), entry, true.name)
+        for found, entry in zip(_counterparts(predicted, true), true, strict=True)
+        if not (found and _pins(found))
+    ]
+    if not (images := sum(bool(entry.objects) for _, entry in pairs)):
+        raise InputError(
+            f"{predicted.name}: every photo with a true box is pinned, so none is scored"
+        )
+    firsts = [(_first(found, predicted.name), entry) for found, entry in pairs if entry.objects]
+    ious = [best_iou(np.array(box), entry.boxes()) for box, entry in firsts if box]
     correct = int(sum(overlap > iou for overlap in ious))
-    unmatched = sum(bool(_first(entry, predicted.name)) for entry in predicted) - len(ious)
-    return Evaluation(100 * correct / images, images, correct, images - len(ious), unmatched)
+    unmatched = sum(bool(entry.objects) and not _pins(entry) for entry in predicted) - len(ious)
+    scores = Evaluation(100 * correct / images, images, correct, images - len(ious), unmatched)
+    vars(scores).update(detection_scores(pairs, iou), pins=sum(map(_pins, predicted)))
+    return scores
 
 
 def counterparts(dataset: Dataset, other: Dataset) -> list[Annotated | None]:
-    """For each entry of `other`, that of `dataset` for the same photo: by its file, or its name."""
-    by_file, by_name = {e.photo: e for e in dataset}, {e.name: e for e in dataset}
-    files = set(other.photos)
-    aliases = {entry.name: entry.alias for entry in other if entry.photo not in by_file}
-    try:
-        names = match_names(aliases, [entry.name for entry in dataset if entry.photo not in files])
-    except InputError as error:
-        raise InputError(f"{other.name} against {dataset.name}: {error}") from None
-    return [by_file.get(e.photo) or by_name.get(names.get(e.name, "")) for e in other]
+    """For each entry of `other`, that of `dataset` for the same photo, in the same pixels."""
+    pairs = zip(_counterparts(dataset, other), other, strict=True)
+    return [found and like(found, entry, dataset.name) for found, entry in pairs]
 
 
 def first_boxes(predicted: Dataset, truth: Dataset) -> list[Corners | None]:
-    """For each photo of `truth`, the predicted box of rank 1 or else of the highest score."""
+    """For each photo of `truth`, the predicted box of the first rank or else of the highest score."""
     return [
         _first(entry, predicted.name) if entry else None for entry in counterparts(predicted, truth)
     ]
 
 
+def _counterparts(dataset: Dataset, other: Dataset) -> list[Annotated | None]:
+    """By a photo's file, or else by its name."""
+    by_file, files = {e.photo: e for e in dataset}, set(other.photos)
+    by_name = {e.name: e for e in dataset if e.photo not in files}
+    rest = Dataset([e for e in other if e.photo not in by_file], other.name)
+    names = matched(rest, by_name, dataset.name)
+    found = [by_file.get(e.photo) or by_name.get(names.get(e.name, "")) for e in other]
+    if dataset and other and not any(found):
+        raise InputError(
+            f"no photo's name matches: {dataset.name} has such as {dataset[0].name!r},"
+            f" and {other.name} such as {other[0].name!r}"
+        )
+    return found
+
+
+def _of_class(dataset: Dataset, label: str | None) -> Dataset:
+    """Boxes that nobody gave a class stand for any."""
+    return dataset if dataset.classes == [UNNAMED] else dataset.of_class(label)
+
+
+def _in_one_size(found: Annotated, true: Annotated, source: str) -> tuple[Annotated, Annotated]:
+    if found.size == SHARES:
+        return like(found, true, source), true
+    return found, like(true, found, source) if found.instances else true
+
+
+def _pins(entry: Annotated) -> int:
+    return sum(i.source == "user" for i in entry.instances)
+
+
 def _first(entry: Annotated, source: str) -> Corners | None:
-    found = list(entry.instances)
+    found = entry.objects
     if all(i.rank is not None for i in found):
-        found = [i for i in found if i.rank == 1]
+        first = min((i.rank or 0 for i in found), default=1)  # rank 1 may be of another class
+        found = [i for i in found if i.rank == first]
     if len({i.box for i in found}) > 1 and any(i.score is None for i in found):
         raise InputError(
             f"{source}: {entry.name!r} has several boxes, and no rank or score to choose by"

@@ -8,6 +8,7 @@ import numpy as np
 
 from loclearn_lib.data.dataset import Annotated, Dataset
 from loclearn_lib.data.folders import find_photos
+from loclearn_lib.data.formats import read_label_file
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels, as_dataset, with_photos
 from loclearn_lib.data.sets import PhotoSet
@@ -67,11 +68,12 @@ def readable(named: Mapping[str, Path], note: Note) -> Dataset:
 
 def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dict[str, np.ndarray]:
     """The (K, 4) pinned boxes of each photo that has any, in whole pixels inside it."""
-    dataset, found = as_dataset(pins), {}
+    dataset = read_label_file(Path(pins)) if isinstance(pins, Path | str) else as_dataset(pins)
+    found = {}
     dataset = dataset.of_class(label) if len(dataset.classes) > 1 else dataset
-    for entry in (entry for entry in with_photos(dataset, named) if entry.instances):
+    for entry in (entry for entry in with_photos(dataset, named) if entry.objects):
         size = np.tile(entry.photo.size, 2)
-        given = np.rint([i.box for i in sorted(entry.instances, key=lambda i: i.rank or 0)])
+        given = np.rint([i.box for i in sorted(entry.objects, key=lambda i: i.rank or 0)])
         boxes = found[entry.name] = given.clip(0, size).astype(np.int32)
         if (abs(given - boxes) > 1 + 0.05 * size).any() or (boxes[:, 2:] <= boxes[:, :2]).any():
             raise InputError(

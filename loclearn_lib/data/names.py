@@ -1,15 +1,20 @@
-"""Which photo a label file means. Tools differ in folders, slashes, letter case and suffixes."""
+"""Which photo a label file means. Tools differ in folders, slashes, case and suffixes, and rename."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import PurePosixPath, PureWindowsPath
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from urllib.parse import unquote
 
 from loclearn_lib.data.folders import PHOTO_SUFFIXES
 from loclearn_lib.runtime.errors import InputError
 
 Parts = tuple[str, ...]
+Spelling = Callable[[str], Parts]
+
+_UPLOAD = r"^[0-9a-f]{8}(-|__)"  # Label Studio's prefix
+_ROBOFLOW = rf"(_({'|'.join(suffix[1:] for suffix in PHOTO_SUFFIXES)}))?\.rf\.[0-9a-z]+$"
 
 
 def match_names(aliases: Mapping[str, str], known: Iterable[str]) -> dict[str, str]:
@@ -18,49 +23,69 @@ def match_names(aliases: Mapping[str, str], known: Iterable[str]) -> dict[str, s
     Equal names pair off first, then looser and looser ones, and last a name's alias. A choice
     between two is refused.
     """
-    matched: dict[str, str] = {}
     free = dict.fromkeys(known)
-    steps = [(_exact, False), (_folded, False), (_bare, False), (_folded, True)]
-    for spelling, by_alias in steps:
-        for in_full in (True, False):
-            index = defaultdict(list)
+    taken: dict[str, str] = {}
+    left = dict.fromkeys(aliases)
+    for spelling, known_spelling in _steps(aliases):
+        spelled = {name: parts for name in left if (parts := spelling(name))}
+        for in_full in (True, False) if spelled else ():
+            wholes, ends = defaultdict(list), defaultdict(list)
             for name in free:
-                index[spelling(name)[-1:]].append(name)
-            for name in [name for name in aliases if name not in matched]:
-                own = spelling(aliases[name] if by_alias else name)
-                fits = [o for o in index[own[-1:]] if _same(own, o, spelling, in_full)]
-                longest = max((len(spelling(o)[-len(own) :]) for o in fits), default=0)
-                fits = [o for o in fits if len(spelling(o)[-len(own) :]) == longest]
+                wholes[parts := known_spelling(name)].append(name)
+                for k in range(1, len(parts)):
+                    ends[parts[k:]].append(name)
+            for name, parts in [item for item in spelled.items() if item[0] in left]:
+                shorter = (wholes.get(parts[k:]) for k in range(1, len(parts)))
+                fits = wholes.get(parts) if in_full else ends.get(parts)
+                if not (fits := fits or (not in_full and next(filter(None, shorter), None)) or []):
+                    continue
                 if len(fits) > 1:
                     raise InputError(
                         f"{name!r} could be {fits[0]!r} or {fits[1]!r}: give its folder"
                     )
-                if fits and fits[0] not in free:
-                    rival = next(other for other, to in matched.items() if to == fits[0])
-                    raise InputError(f"{rival!r} and {name!r} could both be {fits[0]!r}")
-                if fits:
-                    matched[name] = fits[0]
-                    del free[fits[0]]
-    return matched
+                if fits[0] in taken:
+                    raise InputError(f"{taken[fits[0]]!r} and {name!r} could both be {fits[0]!r}")
+                taken[fits[0]] = name
+                del free[fits[0]], left[name]
+            if not (left and free):
+                break
+    return {name: match for match, name in taken.items()}
 
 
-def _same(own: Parts, name: str, spelling: Callable[[str], Parts], in_full: bool) -> bool:
-    other = spelling(name)
-    shared = min(len(own), len(other))
-    return own == other if in_full else shared > 0 and own[-shared:] == other[-shared:]
+def _steps(aliases: Mapping[str, str]) -> Iterator[tuple[Spelling, Spelling]]:
+    for spelling in (_exact, _folded, _bare):
+        yield spelling, spelling
+    # A mark comes off one side at a time, or 20240101-a.jpg would be 20240102-a.jpg.
+    for mark in (_ROBOFLOW, _UPLOAD, f"{_UPLOAD}|{_ROBOFLOW}"):
+        yield partial(_unmarked, mark), _words
+        yield _words, partial(_unmarked, mark)
+    yield lambda name: _folded(aliases[name]), _folded
 
 
 def _exact(name: str) -> Parts:
-    return PurePosixPath(name).parts
+    return tuple(part for part in name.split("/") if part not in ("", "."))
 
 
 def _folded(name: str) -> Parts:
     name = re.sub(r"^'(?=[=+\-@])", "", name)  # which keeps a spreadsheet from running it
-    return PureWindowsPath(unicodedata.normalize("NFC", name).casefold()).parts
+    return _exact(unicodedata.normalize("NFC", unquote(name)).casefold().replace("\\", "/"))
 
 
 def _bare(name: str) -> Parts:
     """Without a suffix, and without the leading zeros that a spreadsheet drops from an id."""
-    path = PurePosixPath(*_folded(name))
-    stem = path.stem if path.suffix in PHOTO_SUFFIXES else path.name
-    return (*path.parts[:-1], stem.lstrip("0") if stem.isdigit() else stem)
+    if not (parts := _folded(name)):
+        return ()
+    stem, dot, suffix = parts[-1].rpartition(".")
+    stem = stem if dot + suffix in PHOTO_SUFFIXES else parts[-1]
+    return (*parts[:-1], (stem.lstrip("0") or "0") if stem.isdigit() else stem)
+
+
+def _words(name: str) -> Parts:
+    """A tool that marks a name also drops its folders and changes its punctuation."""
+    words = re.findall(r"[^\W_]+", "".join(_bare(name)[-1:]))
+    return ("-".join(words),) if words else ()
+
+
+def _unmarked(mark: str, name: str) -> Parts:
+    stem, marks = re.subn(mark, "", "".join(_bare(name)[-1:]))
+    return _words(stem) if marks else ()

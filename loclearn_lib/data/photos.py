@@ -1,31 +1,57 @@
 """A photo on disk: its identity, its size and its pixels."""
 
 import hashlib
+import shutil
+import struct
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-import pi_heif
-from PIL import ExifTags, Image
+from PIL import Image
 
+from loclearn_lib.data.decoding import MOST_PIXELS, header, is_plain, upright
 from loclearn_lib.runtime.errors import InputError
 
 WORKING_SIDE = 500  # PASCAL VOC's size, for which the published parameters were set
-MOST_PIXELS = 80_000_000  # below the size at which Pillow warns
 _LEAST_SIDE = 32  # a thinner photo is stretched, which boxes relative to it do not notice
-# Not `exif_transpose`, which also rewrites the EXIF and fails on the odd tags of some cameras.
-_TURNS = dict(zip(range(2, 9), map(Image.Transpose, (0, 3, 1, 5, 4, 6, 2)), strict=True))
-
-pi_heif.register_heif_opener()
+# The suffixes that trainers read, and how each is written.
+_PLAIN: dict[str, dict] = {
+    ".png": {},
+    ".bmp": {},
+    ".tif": {},
+    ".tiff": {},
+    ".webp": {"lossless": True},
+}
+_PLAIN |= {suffix: {"quality": 95, "subsampling": 0} for suffix in (".jpg", ".jpeg")}
+# What one decoder or another raises for a damaged file.
+_DAMAGE = (
+    OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError,
+    ArithmeticError, struct.error, zlib.error, cv2.error,
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Photo:
-    """A photo file. The cache knows it by its content, not by its name or place."""
+    """A photo file. The cache knows it by its content, not by its name or place.
+
+    Parameters
+    ----------
+    path : a JPEG, PNG, WebP, TIFF, HEIC, AVIF or BMP file. It is read when it is first needed.
+
+    Examples
+    --------
+    >>> from loclearn_lib.data import Photo
+    >>> from loclearn_lib.data.demo.folder import demo_folder
+    >>> photo = Photo(demo_folder() / "JPEGImages" / "000001.jpg")
+    >>> max(photo.pixels(100).shape)
+    100
+    """
 
     path: Path
 
@@ -33,7 +59,7 @@ class Photo:
         object.__setattr__(self, "path", Path(self.path).absolute())
 
     def __fingerprint__(self) -> str:
-        return self._header()[0]
+        return _digest(*self._version())
 
     def __repr__(self) -> str:
         return f"Photo({self.path.name!r})"
@@ -46,27 +72,40 @@ class Photo:
     @property
     def size(self) -> tuple[int, int]:
         """(width, height) of the upright, full-size photo."""
-        return self._header()[1]
+        return _header(*self._version())[0]
+
+    @property
+    def orientation(self) -> int:
+        """EXIF's number for the turn that makes the stored pixels upright; 1 for none."""
+        return _header(*self._version())[1]
 
     def pixels(self, side: int = WORKING_SIDE) -> np.ndarray:
         """The upright photo as (height, width, 3) RGB bytes, with at most `side` along either edge."""
         shrink = min(1.0, side / max(self.size))
         width, height = (max(round(edge * shrink), _LEAST_SIDE) for edge in self.size)
-        # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
-        with _reading(self.path), self.path.open("rb") as file, Image.open(file) as image:
-            image.draft(None, (side, side))  # a large JPEG is decoded at a fraction of its size
-            turn = _TURNS.get(_orientation(image))
-            upright = _rgb(image if turn is None else image.transpose(turn))
-        return np.asarray(upright.resize((width, height), reducing_gap=2))
+        with _reading(self.path):
+            return np.asarray(upright(self.path, side).resize((width, height), reducing_gap=2))
+
+    def save_plain(self, stem: Path) -> None:
+        """Write it for a trainer: upright, of 8 bits, and with a common suffix added to `stem`."""
+        kept = self.path.suffix.lower() in _PLAIN
+        target = stem.with_name(stem.name + (self.path.suffix if kept else ".jpg"))
+        with _reading(self.path):
+            image = None if kept and is_plain(self.path) else upright(self.path, max(self.size))
+        if image is None:
+            shutil.copyfile(self.path, target)
+        else:
+            image.info.clear()  # it may hold the turn that has been made
+            image.save(target, **_PLAIN[target.suffix.lower()])
 
     def rng(self, *seeds: int) -> np.random.Generator:
         """Random numbers of this photo's own, the same in any set, order or process."""
         return np.random.default_rng([int(self.__fingerprint__()[:15], 16), *seeds])
 
-    def _header(self) -> tuple[str, tuple[int, int]]:
+    def _version(self) -> tuple[Path, int, int, int]:
         with _reading(self.path):
             status = self.path.stat()
-            return _read_header(self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return self.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 Photos = Sequence[Photo | Path | str]
@@ -77,36 +116,27 @@ def as_photos(photos: Photos) -> list[Photo]:
     return [photo if isinstance(photo, Photo) else Photo(Path(photo)) for photo in photos]
 
 
-def _orientation(image: Image.Image) -> int:
-    """EXIF's number for it. Pillow turns a TIFF upright by itself."""
-    return 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
-        levels = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        image = Image.fromarray((255 * levels / (levels.max() or 1)).round().astype(np.uint8))
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return image.convert("RGB")
+@lru_cache(maxsize=1 << 16)
+def _header(path: Path, *_version: int) -> tuple[tuple[int, int], int]:
+    with _reading(path), warnings.catch_warnings(action="ignore"):
+        return header(path)
 
 
 @lru_cache(maxsize=1 << 16)
-def _read_header(path: Path, *_version: int) -> tuple[str, tuple[int, int]]:
-    with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-        if image.width * image.height > MOST_PIXELS:
-            raise Image.DecompressionBombError
-        on_its_side = _orientation(image) in (5, 6, 7, 8)
-        size = (image.height, image.width) if on_its_side else image.size
-    return hashlib.sha256(path.read_bytes()).hexdigest(), size
+def _digest(path: Path, *version: int) -> str:
+    _header(path, *version)  # so that what is no photo, or too large a one, is not read through
+    with _reading(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except Image.DecompressionBombError:
         raise InputError(f"{path}: larger than the limit of {MOST_PIXELS:,} pixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # by decoder
-        raise InputError(f"{path}: not a readable photo ({str(error).strip()})") from None
+    except _DAMAGE as error:
+        cause = "of no known format" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise InputError(f"{path}: not a readable photo ({' '.join(str(cause).split())})") from None

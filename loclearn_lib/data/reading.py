@@ -1,49 +1,76 @@
 """From a label file and a folder of photos to a `Dataset`."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
-from loclearn_lib.data.dataset import Annotated, Dataset, Instance
-from loclearn_lib.data.folders import find_photos
-from loclearn_lib.data.formats import read_label_file, table, yolo
+from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, Instance
+from loclearn_lib.data.folders import find_photos, is_hidden
+from loclearn_lib.data.formats import read_label_file, table
+from loclearn_lib.data.formats.common import noting
 from loclearn_lib.data.names import match_names
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import PhotoSet
+from loclearn_lib.data.sizes import on_photo, size_on_disk, unsized
 from loclearn_lib.runtime.errors import InputError
 
 Labels: TypeAlias = Dataset | PhotoSet | pd.DataFrame | Path | str
 
 
 def read_dataset(labels: Path | str, photos: Path | str | None = None) -> Dataset:
-    """Read VOC, COCO, YOLO or CSV labels, and find their photos: by default, beside them."""
-    path = Path(labels)
-    dataset = read_label_file(path)
-    if photos is None and all(photo.path.is_file() for photo in dataset.photos):
-        return dataset
-    holder = path if path.is_dir() and path.name != "Annotations" else path.parent
-    nearby = [holder / name for name in ("JPEGImages", "images", "photos")]
-    folder = photos or next((folder for folder in nearby if folder.is_dir()), None)
-    return dataset if folder is None else with_photos(dataset, find_photos(Path(folder))[0])
+    """Read labels, and find their photos. Odd objects are counted in a note on stderr.
+
+    Parameters
+    ----------
+    labels : a file or folder of VOC, COCO, YOLO, Label Studio or CSV labels.
+    photos : their folder; by default they are looked for beside the labels.
+
+    Returns
+    -------
+    A `Dataset`, with boxes in pixels of the upright, full-size photos.
+
+    Examples
+    --------
+    >>> from loclearn_lib import read_dataset
+    >>> from loclearn_lib.data.demo.folder import demo_folder
+    >>> read_dataset(demo_folder())[0].photo
+    Photo('000001.jpg')
+    """
+    dataset = read_label_file(Path(labels))
+    if folder := photos or _photos_near(Path(labels), dataset):
+        dataset = with_photos(dataset, find_photos(Path(folder))[0])
+    dataset = _on_photos(dataset)
+    for entry in (e for e in dataset if e.size == SHARES and not size_on_disk(e.photo)):
+        raise unsized(entry, dataset.name)
+    return dataset
 
 
 def with_photos(dataset: Dataset, files: Mapping[str, Path]) -> Dataset:
-    """Each entry with the one of `files` that it means, and under that one's name."""
-    try:
-        names = match_names({entry.name: entry.alias for entry in dataset}, files)
-    except InputError as error:
-        raise InputError(f"{dataset.name}: {error}") from None
+    """Each entry with the one of `files` that it means, under that one's name and in its pixels."""
+    names = matched(dataset, files, "the photos")
     for entry in (e for e in dataset if e.instances and e.name not in names):
-        raise InputError(f"{dataset.name}: {entry.name!r} is not among the photos")
+        raise InputError(
+            f"{dataset.name}: {entry.name!r} is not among the photos, such as {min(files)!r}"
+        )
     found = ((entry, names[entry.name]) for entry in dataset if entry.name in names)
-    return replace(dataset, entries=[replace(e, photo=Photo(files[n]), name=n) for e, n in found])
+    entries = [replace(e, photo=Photo(files[name]), name=name) for e, name in found]
+    return _on_photos(replace(dataset, entries=entries))
+
+
+def matched(dataset: Dataset, known: Mapping[str, object], whose: str) -> dict[str, str]:
+    try:
+        return match_names({entry.name: entry.alias for entry in dataset}, known)
+    except InputError as error:
+        raise InputError(f"{dataset.name} against {whose}: {error}") from None
 
 
 def as_dataset(labels: Labels) -> Dataset:
-    """Whatever holds boxes by photo. A label file's photos are not looked for."""
+    """Whatever holds boxes by photo. A label file's photos are used if they are near, not needed."""
     if isinstance(labels, Dataset):
         return labels
     if isinstance(labels, PhotoSet):
@@ -53,20 +80,27 @@ def as_dataset(labels: Labels) -> Dataset:
         ]
         return Dataset(entries, labels.name)
     if isinstance(labels, pd.DataFrame):
-        return Dataset(table.parse(labels.to_csv(index=False), Path("the table")), "the table")
-    return read_label_file(Path(labels))
+        with noting(name := Path("the table")) as odd:
+            return Dataset(table.parse(labels.to_csv(lineterminator="\r\n"), name, odd), str(name))
+    dataset = read_label_file(Path(labels))
+    with suppress(InputError):
+        if folder := _photos_near(Path(labels), dataset):
+            files = find_photos(folder)[0]
+            found = {n: Photo(files[to]) for n, to in matched(dataset, files, "").items()}
+            entries = [replace(e, photo=found.get(e.name, e.photo)) for e in dataset]
+            dataset = replace(dataset, entries=entries)
+    return _on_photos(dataset)
 
 
 def read_folder_of_sets(folder: Path) -> Dataset:
     """A subfolder for each class, with its photos and its labels in any format."""
     entries: list[Annotated] = []
-    for subfolder in sorted(folder.glob("[!.@]*/")):
-        labels, label = _labels_in(subfolder), subfolder.name.lower()
-        dataset = read_label_file(labels)
-        if not all(photo.path.is_file() for photo in dataset.photos):
+    for subfolder in sorted(path for path in folder.glob("*/") if not is_hidden(path.name)):
+        dataset, label = read_label_file(subfolder), subfolder.name.lower()
+        if not _has_photos(dataset):
             dataset = with_photos(dataset, find_photos(subfolder)[0])
         # Labels may name kinds within the class, as of cards; or other classes beside it.
-        entries += dataset if label in dataset.classes else dataset.with_class(label)
+        entries += _on_photos(dataset if label in dataset.classes else dataset.with_class(label))
     if not entries:
         raise InputError(
             f"{folder}: not a VOC folder, nor one with a subfolder of photos and labels for each class"
@@ -74,12 +108,27 @@ def read_folder_of_sets(folder: Path) -> Dataset:
     return Dataset(entries, str(folder))
 
 
-def _labels_in(folder: Path) -> Path:
-    places = [folder, *sorted(folder.glob("[!.]*/"))]
-    files = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".csv", ".tsv", ".json")]
-    if len(files) > 1:
-        raise InputError(f"{folder}: keep one label file, not {files[0].name} and {files[1].name}")
-    found = files + [p for p in places if yolo.root_of(p)]
-    if not (found or any(folder.rglob("*.[xX][mM][lL]"))):
-        raise InputError(f"{folder}: no labels (CSV, COCO JSON, VOC XML or YOLO) in this folder")
-    return found[0] if found else folder
+def _on_photos(dataset: Dataset) -> Dataset:
+    entries = [on_photo(entry, dataset.name) for entry in dataset]
+    pairs = zip(dataset, entries, strict=True)
+    if moved := sum(bool(e.instances) and e.size not in (SHARES, new.size) for e, new in pairs):
+        note = f"states another size for {moved:,} of its photos; their boxes were mapped"
+        print(f"{dataset.name}: {note}.", file=sys.stderr)
+    return replace(dataset, entries=entries)
+
+
+def _has_photos(dataset: Dataset) -> bool:
+    with suppress(OSError):  # a name may be too long for a file
+        return all(photo.path.is_file() for photo in dataset.photos)
+    return False
+
+
+def _photos_near(labels: Path, dataset: Dataset) -> Path | None:
+    """Where the photos may be, unless they are all where the labels say."""
+    if _has_photos(dataset):
+        return None
+    holder = labels.absolute() if labels.is_dir() else labels.absolute().parent
+    apart = labels.is_dir() or holder.name.lower() in ("annotations", "labels")
+    places = [holder, holder.parent] if apart else [holder]
+    folders = (place / name for place in places for name in ("JPEGImages", "images", "photos"))
+    return next(filter(Path.is_dir, folders), None)

@@ -1,43 +1,65 @@
 """The output folder. A run replaces what an earlier run wrote there, and never what a person did."""
 
 import json
-import tempfile
 from collections.abc import Collection, Iterable, Sequence
+from os.path import realpath
 from pathlib import Path
 
 from loclearn_lib.data.dataset import COLUMNS, Dataset
 from loclearn_lib.data.folders import MANIFEST, PHOTO_SUFFIXES
 from loclearn_lib.data.formats import WRITERS, table
+from loclearn_lib.data.formats.common import read_json
+from loclearn_lib.export.datumaro import write_datumaro
 from loclearn_lib.export.gallery import write_gallery
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.files import digest_of, require_writable, uninterrupted
+from loclearn_lib.runtime.files import digest_of, require_writable, staging, uninterrupted
 
 FORMAT = 1
 LOCALIZE_COLUMNS = COLUMNS[:7]
 ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
 _ALWAYS = ("boxes.csv", "index.html", "thumbnails")
+_DATUMARO = "datumaro"
 
 
 def check_output(
-    out: Path, formats: Collection[str] = (), inputs: Iterable[Path] = ()
+    out: Path | str, formats: Collection[str] = (), inputs: Iterable[Path] = ()
 ) -> list[str]:
-    """Refuse a folder that a run could not write to, or not without loss. Returns what is ours in it."""
+    """Refuse a folder that a run could not write to, or not without loss.
+
+    Parameters
+    ----------
+    out : the folder, which is made if need be.
+    formats : any of "coco", "voc" and "yolo".
+    inputs : files that the run reads, and so must not replace.
+
+    Returns
+    -------
+    The names of what an earlier run wrote there, and nobody has changed.
+
+    Examples
+    --------
+    >>> from loclearn_lib.export import check_output
+    >>> check_output("new-folder", ["coco"])
+    []
+    """
+    out = Path(out)
     for name in set(formats) - set(ENTRIES):
         raise InputError(f"unknown format {name!r}: choose from {', '.join(ENTRIES)}")
     require_writable(out, "the boxes")
     written = _manifest(out / MANIFEST)
-    every = [*_ALWAYS, *ENTRIES.values()]
+    every = [*_ALWAYS, *ENTRIES.values(), _DATUMARO]
     present = [entry for entry in every if (out / entry).exists()]
     ours = [entry for entry in present if written.get(entry) == _state(out / entry)]
-    for entry in (*_ALWAYS, *(ENTRIES[name] for name in formats)):
+    twins = [_DATUMARO] if {"coco", "voc"} & set(formats) else []
+    for entry in (*_ALWAYS, *(ENTRIES[name] for name in formats), *twins):
         if entry in present and entry not in ours:
             whose = "was changed since the last run" if entry in written else "is not from loclearn"
             raise InputError(
                 f"{out / entry} {whose} and would be lost: move it, or name another --out"
             )
-    replaced = {(out / entry).resolve() for entry in ours}
+    replaced = {Path(realpath(out / entry)) for entry in ours}
     for path in inputs:
-        if replaced & set(path.resolve().parents):
+        if replaced & set(Path(realpath(path)).parents):
             raise InputError(
                 f"{path} is part of the output that this run replaces: name another --out"
             )
@@ -45,19 +67,49 @@ def check_output(
 
 
 def write_result(
-    out: Path, result: Dataset, formats: Collection[str] = (), notes: Sequence[str] = ()
+    out: Path | str, result: Dataset, formats: Collection[str] = (), notes: Sequence[str] = ()
 ) -> None:
-    """Write `boxes.csv`, the gallery and the label files; aside first, and then by a row of renames."""
-    earlier = check_output(out, formats, [photo.path for photo in result.photos])
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as name:
-        new, old = Path(name, "new"), Path(name)
-        new.mkdir()
-        table.write(new / "boxes.csv", result, LOCALIZE_COLUMNS)
+    """Write `boxes.csv`, the gallery and the label files; aside first, and then by a row of renames.
+
+    Parameters
+    ----------
+    out : the folder. If another run is writing to it, this one waits.
+    result : a `Result`, or any `Dataset`.
+    formats : any of "coco", "voc" and "yolo".
+    notes : sentences for the top of the gallery.
+
+    Returns
+    -------
+    Nothing.
+
+    Examples
+    --------
+    >>> from loclearn_lib import read_dataset
+    >>> from loclearn_lib.data.demo.folder import demo_folder
+    >>> from loclearn_lib.export import write_result
+    >>> write_result("three-scenes", read_dataset(demo_folder())[:3], ["yolo"])
+    >>> len(read_dataset("three-scenes/yolo"))
+    3
+    """
+    out, inputs = Path(out), [photo.path for photo in result.photos]
+    pinned = any(i.source == "user" for entry in result for i in entry.instances)
+    with staging(out, "the boxes") as old:
+        earlier = check_output(out, formats, inputs)
+        new = old / "new"
+        table.write(
+            new / "boxes.csv", result, COLUMNS if pinned else LOCALIZE_COLUMNS, blanks=False
+        )
         write_gallery(new, result, notes)
         for kind in formats:
             WRITERS[kind](new / ENTRIES[kind], result)
+        write_datumaro(new / _DATUMARO, result, formats)
         entries = {path.name: _state(path) for path in sorted(new.iterdir())}
-        (new / MANIFEST).write_text(json.dumps({"format": FORMAT, "entries": entries}, indent=2))
+        sizes = {
+            entry.name: entry.photo.size for entry in result
+        }  # a table has none, for `evaluate`
+        (new / MANIFEST).write_text(
+            json.dumps({"format": FORMAT, "entries": entries, "sizes": sizes})
+        )
         with uninterrupted():
             for entry in earlier:
                 (out / entry).replace(old / entry)
@@ -69,9 +121,9 @@ def _manifest(path: Path) -> dict[str, str]:
     if not path.exists():
         return {}
     try:
-        content = json.loads(path.read_bytes())
+        content = read_json(path)
         version, entries = int(content["format"]), dict(content["entries"])
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, OverflowError):
         raise InputError(f"{path} is not a record of loclearn's: name another --out") from None
     if version > FORMAT:
         raise InputError(f"{path} is from a newer loclearn: upgrade, or name another --out")
@@ -84,7 +136,7 @@ def _state(entry: Path) -> str:
     return digest_of(
         part
         for file in files
-        if file.is_file()
+        if file.is_file() and not _is_disposable(file.relative_to(entry))
         for part in (
             bytes(file.relative_to(entry)),
             b"%d" % file.stat().st_size
@@ -92,3 +144,9 @@ def _state(entry: Path) -> str:
             else file.read_bytes(),
         )
     )
+
+
+def _is_disposable(file: Path) -> bool:
+    """What a trainer caches, or a file manager or a NAS adds."""
+    cached = file.suffix == ".cache" or (file.suffix == ".npy" and file.parts[0] == "images")
+    return cached or "@eaDir" in file.parts or file.name in ("Thumbs.db", "desktop.ini")

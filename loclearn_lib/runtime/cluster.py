@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -34,16 +36,23 @@ def connect(address: str) -> Any:
 
 def map_on_cluster(client: Any, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Results in order. A task carries its own arguments, so a lost worker's is simply rerun."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        # Bound here, so that Dask does not search the arguments for keys of its own.
-        futures = [client.submit(partial(task, item), pure=False) for item in items]
+    futures = []
     try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # Bound here, so that Dask does not search the arguments for keys of its own.
+            futures = [client.submit(partial(task, item), pure=False) for item in items]
         while futures:
             yield _result(client, futures[0])
             futures.pop(0)
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise RuntimeError("the Dask scheduler was lost; a rerun goes on from the cache") from None
     finally:
-        client.cancel(futures)
+        if client.status == "running":
+            with suppress(OSError):
+                client.cancel(futures)
 
 
 def _result(client: Any, future: Any) -> Any:

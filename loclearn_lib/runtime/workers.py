@@ -18,6 +18,7 @@ from tqdm import tqdm
 
 from loclearn_lib.runtime.cluster import connect, map_on_cluster
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.leftovers import claim_shared_memory, clear_shared_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,10 +31,23 @@ _task = threading.local()
 
 
 def use_workers(jobs: int = 0, scheduler: str = "") -> None:
-    """Run later work in `jobs` processes (0: one a core), or on the Dask scheduler at an address.
+    """Say where later work runs. Until this is called, all of it runs in the calling process.
 
-    Until this is called, all work runs in the calling process.
+    Parameters
+    ----------
+    jobs : the number of worker processes; 0 for one a core.
+    scheduler : the address of a Dask scheduler, whose workers then serve instead.
+
+    Returns
+    -------
+    Nothing.
+
+    Examples
+    --------
+    >>> from loclearn_lib.runtime import use_workers
+    >>> use_workers(1)
     """
+    clear_shared_memory()
     global _jobs, _cluster
     if _cluster is not None:
         _cluster.close()
@@ -48,6 +62,21 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> 
 
     Each call runs on one thread wherever it runs, so that results do not depend on the number of
     workers. A map inside a map is a plain loop.
+
+    Parameters
+    ----------
+    function, items : both must be picklable, by cloudpickle, if there are workers.
+    label : the progress bar's title.
+
+    Returns
+    -------
+    The results, in the order of `items`.
+
+    Examples
+    --------
+    >>> from loclearn_lib.runtime import parallel_map
+    >>> parallel_map(abs, [-2, 3], "sizes")
+    [2, 3]
     """
     items = list(items)
     if task_memory() is not None:
@@ -121,6 +150,7 @@ def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
         return map_on_cluster(_cluster, task, batches)
     if _jobs == 1:
         return map(task, batches)
+    claim_shared_memory(os.getpid())
     pool = joblib.Parallel(
         _jobs,
         return_as="generator",
@@ -142,6 +172,10 @@ def _run_batch(function: Callable[[T], R], batch: list[T]) -> list[R]:
                 _task.memory = {}
                 results.append(function(item))
             return results
+    except cv2.error as error:
+        if getattr(error, "code", 0) == cv2.Error.StsNoMem:
+            raise MemoryError from None
+        raise
     finally:
         _task.memory = None
         cv2.setNumThreads(threads)

@@ -18,6 +18,7 @@ from nbclient.exceptions import DeadKernelError
 from traitlets import default
 
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.leftovers import clear_shared_memory
 
 
 class ChapterFailed(RuntimeError):
@@ -102,13 +103,13 @@ def execute(chapter: str, notebook: Path, executed: Path, parameters: dict[str, 
             watcher.end_all()
         watcher.end_all()
         thread.shutdown()
+        clear_shared_memory()  # of the kernel, which is always killed
     return Usage(time.perf_counter() - started, watcher.peak)
 
 
 def _papermill(notebook: Path, executed: Path, parameters: dict[str, Any]) -> None:
-    papermill.execute_notebook(
-        notebook,
-        executed,
+    papermill.execute_notebook(  # which formats its paths
+        *(str(path).replace("{", "{{").replace("}", "}}") for path in (notebook, executed)),
         parameters,
         kernel_name="python3",
         language="python",

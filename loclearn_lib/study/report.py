@@ -1,11 +1,10 @@
 """A report folder: `run.json` says which files each chapter owns, so a rerun replaces only those."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.files import require_writable, uninterrupted
+from loclearn_lib.runtime.files import require_writable, staging, uninterrupted
 from loclearn_lib.study.pages import index_page, with_navigation
 from loclearn_lib.study.records import Records, read_records, write_records
 from loclearn_lib.study.results import most_replicated, read_claims, write_table
@@ -48,9 +47,8 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
     `chapters` names all that the study has. Everything is written beside the report first, so that
     all that touches it is a row of renames.
     """
-    earlier, records = open_report(out), _merged(fresh, out)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as name:
-        partial = Path(name)
+    with staging(out, "the report") as partial:
+        earlier, records = open_report(out), _merged(fresh, out)
         shutil.copytree(staged, partial, dirs_exist_ok=True)
         homes = {chapter: partial if chapter in fresh else out for chapter in records}
         _write_shared_files(partial, homes, records, [c for c in chapters if c not in records])

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
+from os.path import realpath
 from pathlib import Path
 
 import joblib
@@ -58,6 +59,14 @@ def localize(
     Returns
     -------
     A row for each box: filename, xmin, ymin, xmax, ymax, score and rank.
+
+    Examples
+    --------
+    >>> from loclearn_lib import localize
+    >>> from loclearn_lib.data import load_data
+    >>> files = [photo.path for photo in load_data().test_sets[0].photos[:2]]
+    >>> localize(files, features="classic", jobs=1)["rank"].tolist()
+    [1, 1]
     """
     notes = _Notes()
     _check_options(top, min_score, label, jobs)
@@ -96,7 +105,7 @@ def _find_files(
     apart = [Path(negatives)] if isinstance(negatives, str | PathLike) else []
     named = named_paths(paths, note, apart)
     others = {} if negatives is None else named_paths(negatives, note)
-    if shared := {p.resolve() for p in named.values()} & {p.resolve() for p in others.values()}:
+    if shared := set(map(realpath, named.values())) & set(map(realpath, others.values())):
         raise InputError(f"{min(shared)} is both among the photos and among the negatives")
     return named, others
 

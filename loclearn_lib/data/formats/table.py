@@ -2,16 +2,27 @@
 
 import csv
 import io
-import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import clevercsv
 
 from loclearn_lib.data.dataset import COLUMNS, Annotated, Dataset, Instance
-from loclearn_lib.data.formats.common import beside, checked, made, read_text
+from loclearn_lib.data.folders import MANIFEST, is_photo
+from loclearn_lib.data.formats.common import (
+    Oddities,
+    beside,
+    expecting,
+    made,
+    number,
+    optional,
+    read_json,
+    read_text,
+    stated_size,
+)
 from loclearn_lib.runtime.errors import InputError
 
 # Headers in lower case and with letters and digits alone, the likeliest first.
@@ -29,42 +40,82 @@ _HEADERS = {
     "height": "bboxheight boxheight bboxh boxh h height",
     "score": "score confidence conf",
     "rank": "rank",
+    "source": "source",
+    "photo_width": "imagewidth imgwidth imgw width",
+    "photo_height": "imageheight imgheight imgh height",
 }
+_FORMULA = r"^(?=[=+\-@])"
 _SNIFFED = 20_000  # characters
 _FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 _CORNERS, _SIZED = ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height")
 
 
-def read(path: Path) -> list[Annotated]:
+def read(path: Path, odd: Oddities) -> list[Annotated]:
     """The rows under the first header that names a photo and a box, with `,`, `;`, tab or `|`."""
     if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: a workbook or an archive, not a table: save it as CSV")
-    return parse(read_text(path), path)
+    entries, manifest = parse(read_text(path), path, odd), path.parent / MANIFEST
+    if path.name != "boxes.csv" or not manifest.is_file():
+        return entries
+    content = read_json(manifest)
+    with expecting(manifest, "a record of loclearn's", "sizes by photo"):
+        sizes = {name: stated_size(*size) for name, size in content.get("sizes", {}).items()}
+    return [replace(entry, size=entry.size or sizes.get(entry.name)) for entry in entries]
 
 
-def parse(text: str, path: Path) -> list[Annotated]:
+def parse(text: str, path: Path, odd: Oddities) -> list[Annotated]:
     objects: dict[str, list[Instance]] = {}
+    sizes = {}
     try:
         dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED], delimiters=list(",;\t|"))
         separator = (dialect and dialect.delimiter) or ","
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         if not (header := next((row for row in rows if _columns(row)), None)):
             raise ValueError("no header with the columns filename, xmin, ymin, xmax and ymax")
-        for name, instance in _boxes(((rows.line_num, row) for row in rows), header):
-            objects.setdefault(name, []).append(instance)
-        if objects and all(max(i.box) <= 1 for found in objects.values() for i in found):
+        for name, cells, line in _rows(((rows.line_num, row) for row in rows), header):
+            found = objects.setdefault(name, [])
+            if instance := _instance(cells, line, odd):
+                found.append(instance)
+                size = stated_size(cells.get("photo_width"), cells.get("photo_height"))
+                x0, y0, x1, y1 = instance.box
+                if size and abs(x1 - x0 - size[0]) + abs(y1 - y0 - size[1]) > 2:  # not the box's
+                    sizes[name] = size
+        if max((max(i.box) for found in objects.values() for i in found), default=2) <= 1:
             raise ValueError("the boxes are shares of the photo, and must be in pixels")
     except (ValueError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    return [Annotated(beside(path, name), tuple(found), name) for name, found in objects.items()]
+    return [
+        Annotated(beside(path, n), tuple(found), n, size=sizes.get(n))
+        for n, found in objects.items()
+    ]
 
 
-def write(path: Path, dataset: Dataset, columns: Sequence[str] = COLUMNS) -> None:
-    boxes = dataset.table()
-    # A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file.
-    boxes["filename"] = [re.sub(r"^(?=[=+\-@\s'])", "./", name) for name in boxes["filename"]]
-    boxes["class"] = [re.sub(r"^(?=[=+\-@])", "'", label) for label in boxes["class"]]
-    boxes.to_csv(made(path), columns=list(columns), index=False, lineterminator="\n")
+def write(
+    path: Path, dataset: Dataset, columns: Sequence[str] = COLUMNS, blanks: bool = True
+) -> None:
+    """With `blanks`, a photo that has no box gets a row with its name alone."""
+    rows = [columns]
+    for entry in dataset:
+        # A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file.
+        name = re.sub(r"^(?=[=+\-@\s'])", "./", entry.name)
+        found: list = [
+            (
+                name,
+                *i.box,
+                i.score,
+                i.rank,
+                *(re.sub(_FORMULA, "'", t) for t in (i.label, i.source)),
+            )
+            for i in entry.objects
+        ]
+        rows += found or [[name, *[""] * len(columns)]] * blanks
+    # The writer quotes a carriage return only where its lines end with one.
+    quoting: Any = (
+        csv.QUOTE_NONNUMERIC if any("\r" in row[0] for row in rows) else csv.QUOTE_MINIMAL
+    )
+    with made(path).open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n", quoting=quoting)
+        writer.writerows(row[: len(columns)] for row in rows)
 
 
 def _plain(header: list[str]) -> list[str]:
@@ -80,13 +131,14 @@ def _columns(header: list[str]) -> dict[str, int]:
     # Beside xmin and one other corner, a width is the photo's and not the box's.
     box = _CORNERS if found.keys() & {"xmax", "ymax"} else _SIZED
     wanted = {"name", *box}
-    kept = {f: k for f, k in found.items() if f in wanted | {"folder", "label", "score", "rank"}}
+    kept = {f: k for f, k in found.items() if f in wanted or f not in _CORNERS + _SIZED}
     return kept if wanted <= found.keys() else {}
 
 
-def _boxes(
+def _rows(
     rows: Iterator[tuple[int, list[str]]], header: list[str]
-) -> Iterator[tuple[str, Instance]]:
+) -> Iterator[tuple[str, dict[str, str], str]]:
+    """Each photo's name, the cells by field, and the place."""
     columns, plain = _columns(header), _plain(header)
     for k in columns.values():
         if plain.count(plain[k]) > 1:
@@ -94,8 +146,11 @@ def _boxes(
     fields = _CORNERS if "xmax" in columns else _SIZED
     for line, row in rows:
         cells = {field: row[k].strip() if k < len(row) else "" for field, k in columns.items()}
-        if not any(cells[field] for field in fields) or _plain(row) == plain:
-            continue  # an empty row, a note, a photo with no box, or the header once more
+        if (
+            not (any(cells[field] for field in fields) or is_photo(Path(cells["name"])))
+            or _plain(row) == plain
+        ):
+            continue  # an empty row, a note, or the header once more
         if cells["name"].lower().rstrip(":") in _FOOTERS:
             continue
         if any(cell.strip() for cell in row[len(header) :]):
@@ -104,21 +159,21 @@ def _boxes(
             )
         if not cells["name"]:
             raise ValueError(f"line {line}: the photo's name is missing")
-        a, b, c, d = (_number(cells[field], field, line) for field in fields)
-        box = checked((a, b, c, d) if fields is _CORNERS else (a, b, a + c, b + d), f"line {line}")
-        score, rank = (
-            _number(cells[f], f, line) if cells.get(f) else None for f in ("score", "rank")
-        )
         bare = cells.get("folder") and not re.search(r"[/\\]", cells["name"])
         name = f"{cells['folder']}/{cells['name']}" if bare else cells["name"]
-        label = re.sub(r"^'(?=[=+\-@])", "", cells.get("label", "")).lower()
-        yield name, Instance(label, "", box, score=score, rank=rank)
+        yield name.removeprefix("./"), cells, f"line {line}"
 
 
-def _number(cell: str, field: str, line: int) -> float:
-    if field != "score" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
-        raise ValueError(f"line {line}: {field} is {cell!r}: is that comma a decimal point?")
-    with suppress(ValueError):
-        if math.isfinite(number := float(cell.replace(",", "."))):
-            return number
-    raise ValueError(f"line {line}: {field} is {cell!r}, not a number")
+def _instance(cells: dict[str, str], line: str, odd: Oddities) -> Instance | None:
+    fields = _CORNERS if "xmax" in cells else _SIZED
+    if not any(cells[field] for field in fields):
+        return None  # a photo with no object
+    for field in (f for f in fields if re.fullmatch(r"[1-9]\d?,\d{3}", cells[f])):
+        raise ValueError(f"{line}: {field} is {cells[field]!r}: is that comma a decimal point?")
+    a, b, c, d = (number(cells[field], f"{line}: {field}") for field in fields)
+    box = odd.box((a, b, c, d) if fields is _CORNERS else (a, b, a + c, b + d))
+    score, rank = (optional(cells.get(field), f"{line}: {field}") for field in ("score", "rank"))
+    label, source = (
+        re.sub(r"^'(?=[=+\-@])", "", cells.get(f, "")).lower() for f in ("label", "source")
+    )
+    return box and Instance(label, "", box, score=score, rank=rank, source=source)

@@ -1,72 +1,211 @@
-"""YOLO's folder: `images/`, a text file for each in `labels/`, and the classes' names."""
+"""YOLO: a text file for each photo, with boxes as shares of it, and a list of the classes' names."""
 
-import shutil
+import re
+from collections.abc import Iterator, Sequence
+from os.path import normpath
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import yaml
 
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
-from loclearn_lib.data.folders import find_photos
-from loclearn_lib.data.formats.common import checked, class_numbers, label_stems, made, read_text
+from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.folders import files_under, is_photo
+from loclearn_lib.data.formats.common import (
+    Oddities,
+    class_numbers,
+    expecting,
+    label_stems,
+    made,
+    number,
+    optional,
+    read_text,
+)
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sizes import on_photo
 from loclearn_lib.runtime.errors import InputError
 
-
-def root_of(path: Path) -> Path | None:
-    """The YOLO folder that `path` is, or whose `data.yaml` or `labels` it is."""
-    root = path.parent if path.name in ("data.yaml", "classes.txt", "labels") else path
-    return root if (root / "labels").is_dir() and (root / "images").is_dir() else None
+_SETTINGS = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
+_OTHER_TEXTS = r"classes|readme.*|licen[cs]e.*|notes|train|val|valid|trainval|test"
+_SPLITS = ("train", "val", "valid", "validation", "test")
 
 
-def read(path: Path) -> list[Annotated]:
-    root = root_of(path) or path
-    classes, entries = _class_names(root), []
-    for name, file in find_photos(root / "images")[0].items():
-        labels, photo = (root / "labels" / name).with_suffix(".txt"), Photo(file)
-        (width, height), instances = photo.size, []
-        for number, line in enumerate(read_text(labels).splitlines() if labels.exists() else ()):
-            try:
-                if line.strip():
-                    kind, x, y, w, h = map(float, line.split())
-                    box = (
-                        (x - w / 2) * width,
-                        (y - h / 2) * height,
-                        (x + w / 2) * width,
-                        (y + h / 2) * height,
-                    )
-                    label = classes.get(int(kind), f"{kind:g}")
-                    instances.append(Instance(label, "", checked(box, "an object")))
-            except ValueError as error:
-                raise InputError(f"{labels}: line {number + 1}: {error}") from None
-        entries.append(Annotated(photo, tuple(instances), name))
-    return entries
+def holds(path: Path) -> bool:
+    """Whether a file is YOLO's: its settings, or a text that starts with a row of numbers."""
+    if path.name.lower() in _SETTINGS or _is_yaml(path):
+        return True
+    return is_label_file(path) and bool(re.match(r"\s*\d+([\s,;]+-?[\d.e-]+){4}", read_text(path)))
 
 
-def _class_names(root: Path) -> dict[int, str]:
-    names = []
-    if (root / "data.yaml").exists():
-        names = yaml.safe_load(read_text(root / "data.yaml"))["names"]
-    elif (root / "classes.txt").exists():
-        names = read_text(root / "classes.txt").splitlines()
-    numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return {int(number): str(name).strip().lower() for number, name in numbered}
+def is_label_file(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and not re.fullmatch(_OTHER_TEXTS, path.stem.lower())
+
+
+def read(path: Path, odd: Oddities) -> list[Annotated]:
+    """A dataset's folder or settings, a folder of labels in it, or one photo's labels."""
+    path = Path(normpath(path.absolute()))
+    root, single = path if path.is_dir() else path.parent, path.is_file() and is_label_file(path)
+    source = path if _is_yaml(path) else _find_settings(root)
+    settings = _read_settings(source) if source else {"names": {}}
+    files = (
+        [path]
+        if single
+        else list(_listed(settings, root))
+        if source and source.parent == root
+        else []
+    )
+    if not files:
+        twin = _swapped(root, "labels", "images")
+        files = [*files_under(root), *(files_under(twin) if twin != root and twin.is_dir() else ())]
+    pairs = [(photo, _labels_of(photo)) for photo in dict.fromkeys(filter(is_photo, files))]
+    used = {labels for _, labels in pairs if labels}
+    # Photos that are not where a trainer would look for them are found later, by name.
+    loose = [
+        f for f in files if is_label_file(f) and f not in used and (not used or "labels" in f.parts)
+    ]
+    pairs = [
+        *(pairs if used else ()),
+        *((_swapped(f, "labels", "images").with_suffix(""), f) for f in loose),
+    ]
+    if not pairs:
+        raise InputError(
+            f"{path}: no YOLO labels: a text file for each photo, beside it or in labels/"
+        )
+    entries = []
+    for photo, labels in pairs:
+        instances = tuple(_instances(labels, settings, odd)) if labels else ()
+        name = _name(photo, root)
+        alias = name.rpartition(".")[0].rstrip("_")  # as `label_stems` tells a.jpg from a.png
+        entries.append(on_photo(Annotated(Photo(photo), instances, name, alias, SHARES), str(path)))
+    dataset = Dataset(entries)
+    return list(
+        dataset.with_class("") if dataset.classes == ["0"] and not settings["names"] else dataset
+    )
 
 
 def write(folder: Path, dataset: Dataset) -> None:
-    """Trainers find a label by its photo's path, and may rewrite a photo: so photos are copied.
-
-    A photo with no box is left out, since it would be learned as background.
-    """
+    """Trainers find a label by its photo's path, and may rewrite a photo: so photos are copied."""
     stems, classes = label_stems(dataset), class_numbers(dataset)
-    names = {number: label or UNNAMED for label, number in classes.items()}
+    names = {place: label or UNNAMED for label, place in classes.items()}
     settings = {"train": "images", "val": "images", "nc": len(names), "names": names}
     made(folder / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "ascii")
-    for entry in (entry for entry in dataset if entry.instances):
-        (width, height), source, stem = entry.photo.size, entry.photo.path, stems[entry.name]
+    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in names.values()), "utf-8")
+    for entry in dataset:
+        # A trainer replaces the last `images` in a path, so no subfolder may have that name.
+        stem = re.sub(r"(?<![^/\\])(images_*)(?=[/\\])", r"\1_", stems[entry.name])
+        width, height = entry.photo.size
         lines = [
             f"{classes[label]} {(x0 + x1) / 2 / width:.6f} {(y0 + y1) / 2 / height:.6f}"
             f" {(x1 - x0) / width:.6f} {(y1 - y0) / height:.6f}\n"
-            for label, (x0, y0, x1, y1) in ((i.label, i.box) for i in entry.instances)
+            for label, box in ((i.label, i.box) for i in entry.objects)
+            for x0, y0, x1, y1 in [np.clip(box, 0, 2 * (width, height))]  # or it drops the photo
         ]
         made(folder / "labels" / f"{stem}.txt").write_text("".join(lines), "ascii")
-        shutil.copyfile(source, made(folder / "images" / f"{stem}{source.suffix}"))
+        entry.photo.save_plain(made(folder / "images" / stem))
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def _find_settings(folder: Path) -> Path | None:
+    """In the folder or its `labels`; or above it, if it is a split or a folder of labels."""
+    places = [folder, folder / "labels"]
+    while folder.name.lower().startswith(("labels", "obj_", *_SPLITS)):
+        places.append(folder := folder.parent)
+    for place in filter(Path.is_dir, places):
+        files = {file.name.lower(): file for file in sorted(place.glob("[!.]*"))}
+        others = (
+            f for f in files.values() if _is_yaml(f) and re.search(r"(?m)^names:", read_text(f))
+        )
+        if found := next((files[name] for name in _SETTINGS if name in files), None) or next(
+            others, None
+        ):
+            return found
+    return None
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    with expecting(path, "YOLO's settings", "names and the folders of train and val"):
+        try:  # as text, so that a class may be called "no" or "007"
+            settings: Any = (
+                yaml.load(text, yaml.BaseLoader)
+                if _is_yaml(path)
+                else {"names": text.strip().splitlines()}
+            )
+        except (yaml.YAMLError, RecursionError) as error:
+            raise ValueError(" ".join(str(error).split())) from None
+        names = settings.get("names") or []
+        if isinstance(names, str):
+            raise ValueError("its names are not a list")
+        if not _is_yaml(path):
+            names = list(filter(str.strip, names))
+        numbered = names.items() if isinstance(names, dict) else enumerate(names)
+        splits = (settings.get(split) or [] for split in _SPLITS)
+        return {
+            "names": {int(place): name.strip().lower() for place, name in numbered},
+            "path": Path(settings.get("path", "")),
+            "splits": [Path(p) for s in splits for p in ([s] if isinstance(s, str) else s)],
+            "keypoints": "kpt_shape" in settings,
+        }
+
+
+def _listed(settings: dict[str, Any], root: Path) -> Iterator[Path]:
+    """The files of each split: a folder, or a text that lists photos. Paths are often stale."""
+    for split in dict.fromkeys(settings["splits"]):
+        # Roboflow writes ../train/images for a folder that is beside the settings.
+        places = (root / settings["path"] / split, root / split, root.joinpath(*split.parts[1:]))
+        place = next(
+            (Path(normpath(p)) for p in places[: 2 + (split.parts[:1] == ("..",))] if p.exists()),
+            None,
+        )
+        if place and place.is_dir():
+            yield from files_under(place)
+        elif place:
+            lines = read_text(place).splitlines()
+            yield from filter(Path.is_file, (place.parent / line.strip() for line in lines))
+
+
+def _swapped(path: Path, old: str, new: str) -> Path:
+    """With the last folder called `old` called `new`."""
+    before, found, after = f"{path.as_posix()}/".rpartition(f"/{old}/")
+    return Path(f"{before}/{new}/{after}") if found else path
+
+
+def _labels_of(photo: Path) -> Path | None:
+    places = (_swapped(photo, "images", "labels"), photo)
+    return next(
+        filter(Path.is_file, (p.with_suffix(s) for p in places for s in (".txt", ".TXT"))), None
+    )
+
+
+def _name(photo: Path, root: Path) -> str:
+    homes = (root / "images", root, _swapped(root, "labels", "images"))
+    name = next((photo.relative_to(home) for home in homes if photo.is_relative_to(home)), photo)
+    return re.sub(r"(?<![^/])(images_*)_(?=/)", r"\1", name.as_posix())
+
+
+def _instances(path: Path, settings: dict[str, Any], odd: Oddities) -> Iterator[Instance]:
+    """A row is a class, then a centre and a size or else a polygon, then perhaps a confidence."""
+    for line, row in enumerate(read_text(path).splitlines(), start=1):
+        cells = row.replace(";", " ").split()
+        cells = row.split(",") if len(cells) == 1 else [cell.rstrip(",") for cell in cells]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        try:
+            kind, *values = (number(cell, "a value") for cell in cells)
+            if len(values) < 4 or not (kind >= 0 and kind.is_integer()):
+                raise ValueError("expected a class's number, and a box or a polygon")
+            values = values[:4] if settings.get("keypoints") else values
+            score = optional(values.pop(), "") if len(values) % 2 else None
+            if any(value > 1.5 for value in values):
+                raise ValueError("the box must be in shares of the photo, not in pixels")
+        except ValueError as error:
+            raise InputError(f"{path}: line {line}: {error}") from None
+        x, y, w, h, *more = values
+        corners: Sequence[float] = (
+            odd.bounds(values) if more else (x - w / 2, y - h / 2, x + w / 2, y + h / 2)
+        )
+        if box := odd.box(np.clip(corners, 0, 1).tolist()):
+            yield Instance(settings["names"].get(kind, f"{kind:g}"), "", box, score=score)

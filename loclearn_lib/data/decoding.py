@@ -1,0 +1,151 @@
+"""From a photo's file to upright RGB bytes, for the files that Pillow alone gets wrong."""
+
+import io
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+import pillow_heif
+import tifffile
+from PIL import Image, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
+
+MOST_PIXELS = 80_000_000  # below the size at which Pillow warns
+END_OF_JPEG = b"\xff\xd9"
+# Not `exif_transpose`, which also rewrites the EXIF and fails on the odd tags of some cameras.
+_TURNS = dict(zip(range(2, 9), map(Image.Transpose, (0, 3, 1, 5, 4, 6, 2)), strict=True))
+
+pillow_heif.register_heif_opener()
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # a broken file is named once
+
+
+def header(path: Path) -> tuple[tuple[int, int], int]:
+    """The upright size, and EXIF's number for the turn that makes it so."""
+    with path.open("rb") as file:
+        if tags := _tiff_tags(file):
+            size, orientation = (tags[Tag.ImageWidth], tags[Tag.ImageLength]), _orientation(tags)
+        else:
+            image = Image.open(file)
+            size, orientation = image.size, _orientation(image.getexif())
+    if not 0 < int(size[0]) * int(size[1]) <= MOST_PIXELS:
+        raise Image.DecompressionBombError if all(size) else ValueError("it has no pixels")
+    return (size[::-1] if orientation > 4 else size), orientation
+
+
+def upright(path: Path, side: int) -> Image.Image:
+    """A large JPEG is decoded at a fraction of its size, down to `side`."""
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
+    with path.open("rb") as file:
+        if tags := _tiff_tags(file):
+            deep = np.max(tags.get(Tag.BitsPerSample, 1)) > 8
+            return _rgb(_deep_tiff(path, tags) if deep else Image.open(file))  # both turn it
+        image: Image.Image = Image.open(file)
+        orientation, scan = _orientation(image.getexif()), file.tell()
+        if image.format in ("JPEG", "MPO"):
+            image = _jpeg(image, path, scan, side)
+        elif _is_deep_png(path):
+            image = _scaled(_opencv(path))
+        return _rgb(_turned(image, orientation))
+
+
+def is_plain(path: Path) -> bool:
+    """Whether any reader sees what `upright` does, and its suffix tells its format."""
+    try:
+        with Image.open(path) as image:
+            return (
+                image.format == Image.registered_extensions().get(path.suffix.lower())
+                and image.mode in ("L", "RGB")
+                and not (image.has_transparency_data or getattr(image, "is_animated", False))
+                and header(path)[1] == 1
+                and np.max(image.getexif().get(Tag.BitsPerSample, 8)) == 8
+                and not _is_deep_png(path)
+                and (image.format != "JPEG" or path.read_bytes().endswith(END_OF_JPEG))
+            )
+    except UnidentifiedImageError:
+        return False
+
+
+def _tiff_tags(file: BinaryIO) -> dict[int, Any]:
+    """Empty for another format. Pillow does not even open a TIFF that it cannot decode."""
+    tags, is_tiff = {}, file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+    if is_tiff:
+        with tifffile.TiffFile(file, offset=0) as tiff:
+            tags = {tag.code: tag.value for tag in tiff.pages.first.tags.values() if tag.count < 9}
+    file.seek(0)
+    return tags
+
+
+def _orientation(tags: Mapping[int, Any]) -> int:
+    return int(turn) if (turn := tags.get(Tag.Orientation, 1)) in _TURNS else 1
+
+
+def _turned(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
+
+
+def _is_deep_png(path: Path) -> bool:
+    with path.open("rb") as file:
+        return (start := file.read(25)).startswith(b"\x89PNG") and start[-1] == 16
+
+
+def _deep_tiff(path: Path, tags: Mapping[int, Any]) -> Image.Image:
+    """OpenCV has the codecs that tifffile lacks, and tifffile the layouts that OpenCV garbles."""
+    white_first = tags.get(Tag.PhotometricInterpretation) == 0
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        simple = page.compression in (1, 8, 32946) and page.predictor < 3  # raw or Deflate
+        if page.axes[0] == "S" or (simple and page.bitspersample % 8 == 0):
+            levels = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
+            return _turned(_scaled(levels, white_first), _orientation(tags))
+    return _scaled(_opencv(path), white_first)  # which OpenCV has turned
+
+
+def _opencv(path: Path) -> np.ndarray:
+    """Pillow would keep only the high byte of each colour."""
+    if (levels := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
+        raise ValueError("its pixels cannot be decoded")
+    return levels if levels.ndim == 2 else levels[..., [2, 1, 0, 3][: levels.shape[2]]]
+
+
+def _scaled(levels: np.ndarray, white_first: bool = False) -> Image.Image:
+    """Eight bits over the range that is used. A second or fourth channel is opacity."""
+    levels = np.atleast_3d(levels)
+    colours = levels[..., : 3 if levels.shape[2] > 2 else 1].astype(np.float32)
+    known = colours[np.isfinite(colours)]
+    low, high = (known.min(), known.max()) if known.size else (0, 0)
+    shares = np.nan_to_num((colours - low) / (high - low or 1), posinf=1).clip(0, 1)
+    channels = [1 - shares if white_first else shares]
+    if levels.shape[2] in (2, 4) and (opacity := np.nan_to_num(levels[..., -1:]).clip(0)).any():
+        channels.append(opacity / np.float32(opacity.max()))
+    pixels = (255 * np.dstack(channels)).round().astype(np.uint8)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+
+
+def _jpeg(image: Image.Image, path: Path, scan: int, side: int) -> Image.Image:
+    """One that lacks only its end marker looks the same, whatever is put before a new one."""
+    try:
+        image.draft(None, (side, side))
+        return image.copy()
+    except OSError:
+        content, tables = path.read_bytes(), rb"\xc4\xda\xdd" * ("progressive" in image.info)
+        trailer = re.compile(rb"\xff[^\x00\xd0-\xd7\xff%s]|\Z" % tables).search(content, scan)
+        first, second = (
+            Image.open(io.BytesIO(content[: trailer and trailer.start()] + 64 * fill + END_OF_JPEG))
+            for fill in (b"\x00", b"\xaa")
+        )
+        if first.tobytes() != second.tobytes():
+            raise
+        return first
+
+
+def _rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255, not scale them
+        image = _scaled(np.asarray(image))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image.convert("RGB")

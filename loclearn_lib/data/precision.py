@@ -1,0 +1,54 @@
+"""Average precision, precision and recall by COCO's rules."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from loclearn_lib.boxes import area, intersection, iou
+from loclearn_lib.data.dataset import Annotated
+
+_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_RECALLS = np.linspace(0, 1, 101)
+_MOST_BOXES = 100  # of a photo
+
+
+def detection_scores(
+    pairs: Sequence[tuple[Annotated, Annotated]], threshold: float
+) -> dict[str, float]:
+    """In percent, from each photo's predicted and true objects. The last two are at `threshold`."""
+    thresholds = np.append(_THRESHOLDS, max(threshold, 1e-9))
+    scores: list[float] = []
+    outcomes = []
+    for found, true in pairs:
+        best = sorted(found.objects, key=lambda i: (-(i.score or 0), i.rank or 0))[:_MOST_BOXES]
+        scores += [i.score or 0 for i in best]
+        outcomes.append(_outcomes(np.reshape([i.box for i in best], (-1, 4)), true, thresholds))
+    ranked = np.concatenate(outcomes)[np.argsort(np.negative(scores), kind="stable")]
+    objects = sum(len(true.objects) for _, true in pairs)
+    *curves, hits = (column[column >= 0] for column in ranked.T)
+    aps = [_average_precision(curve, objects) for curve in curves]
+    shares = {"ap50": aps[0], "ap": sum(aps) / len(aps)}
+    shares |= {"precision": hits.sum() / max(len(hits), 1), "recall": hits.sum() / objects}
+    return {name: 100 * float(share) for name, share in shares.items()}
+
+
+def _outcomes(boxes: np.ndarray, true: Annotated, thresholds: np.ndarray) -> np.ndarray:
+    """(boxes, thresholds): 1 for a box that takes an object, -1 for one in a crowd, and else 0."""
+    outcomes = np.zeros((len(boxes), len(thresholds)), np.int64)
+    if crowds := [i.box for i in true.instances if i.crowd]:
+        covered = intersection(boxes[:, None], np.array(crowds)).max(axis=1) / area(boxes)
+        outcomes[covered[:, None] >= thresholds] = -1
+    if len(truth := true.boxes()[::-1]):  # of two equal overlaps, COCO takes the later
+        free = np.ones((len(thresholds), len(truth)), bool)
+        for outcome, overlaps in zip(outcomes, iou(boxes[:, None], truth), strict=True):
+            offered = overlaps * free
+            hit = offered.max(axis=1) >= thresholds
+            outcome[hit], free[hit, offered.argmax(axis=1)[hit]] = 1, False
+    return outcomes
+
+
+def _average_precision(hits: np.ndarray, objects: int) -> float:
+    """The mean, over 101 recalls, of the best precision at or beyond each."""
+    right = hits.cumsum()
+    best = np.maximum.accumulate((right / np.arange(1, len(hits) + 1))[::-1])[::-1]
+    return np.append(best, 0)[np.searchsorted(right / objects, _RECALLS)].mean()
