@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study test test-deep lint lab deep
+.PHONY: study test test-deep test-formats lint lab deep
 
 study: .venv/.base  ## every chapter on the demo scenes
 	$(BIN)/loclearn study
@@ -11,6 +11,9 @@ test: .venv/.test  ## set LOCLEARN_DATA to add the tests on real photos
 
 test-deep: deep .venv/.test  ## the tests that need the deep extra
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m deep
+
+test-formats: .venv/.test .venv/.datumaro  ## loads the exports with Datumaro
+	DATUMARO_PYTHON=.venv/datumaro/bin/python $(BIN)/pytest tests/export -k datumaro
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -31,4 +34,9 @@ deep: .venv/.base  ## adds PyTorch and transformers, for the dino features
 
 .venv/.test: .venv/.base
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[test,cluster]"
+	touch $@
+
+.venv/.datumaro: .venv/.base  ## apart, since it needs older pandas, Pillow and OpenCV
+	$(PYTHON) -m venv .venv/datumaro
+	.venv/datumaro/bin/python -m pip install --quiet datumaro==1.13.12
 	touch $@

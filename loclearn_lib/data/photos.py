@@ -14,6 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from tifffile import TiffFileError
 
 from loclearn_lib.data.decoding import MOST_PIXELS, header, is_plain, upright
 from loclearn_lib.runtime.errors import InputError
@@ -32,7 +33,7 @@ _PLAIN |= {suffix: {"quality": 95, "subsampling": 0} for suffix in (".jpg", ".jp
 # What one decoder or another raises for a damaged file.
 _DAMAGE = (
     OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError,
-    ArithmeticError, struct.error, zlib.error, cv2.error,
+    ArithmeticError, struct.error, zlib.error, cv2.error, TiffFileError,
 )  # fmt: skip
 
 

@@ -1,7 +1,11 @@
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageOps
 
 from loclearn_lib import InputError
@@ -41,7 +45,7 @@ def test_what_is_transparent_is_white(tmp_path):
     assert (Photo(tmp_path / "a.png").pixels() == 255).all()
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
 def test_a_turned_photo_is_upright(suffix, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -69,3 +73,57 @@ def test_a_phones_heic_is_upright():
     photo = Photo(Path(__file__).with_name("turned-ramp.heic"))  # RAMP, saved with orientation 6
     assert photo.size == (40, 80)
     np.testing.assert_allclose(photo.pixels()[..., 0], np.rot90(RAMP, -1), atol=4)
+
+
+COLOURS = np.dstack([RAMP, RAMP[:, ::-1], RAMP // 2])
+
+
+@pytest.mark.parametrize(
+    ("levels", "options"),
+    [
+        (COLOURS * np.uint16(16), {}),
+        (COLOURS * np.uint16(4) + 30_000, {"byteorder": ">", "compression": "zlib"}),
+        (COLOURS / np.float32(255) - 0.5, {}),
+        (np.moveaxis(COLOURS * np.uint16(16), 2, 0), {"planarconfig": "separate"}),
+        (np.rot90(COLOURS * np.uint16(16)), {"extratags": [(274, "H", 1, 6)]}),
+    ],
+)
+def test_deep_colour_is_scaled_by_the_range_it_uses(levels, options, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", levels, photometric="rgb", **options)
+    np.testing.assert_array_equal(Photo(tmp_path / "a.tif").pixels(), COLOURS)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])  # the second with LZW
+def test_twelve_bits_from_opencv(suffix, tmp_path):
+    cv2.imwrite(str(path := tmp_path / f"a.{suffix}"), COLOURS[..., ::-1] * np.uint16(16))
+    np.testing.assert_array_equal(Photo(path).pixels(), COLOURS)
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2", "f4"])
+def test_min_is_white(kind, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", (255 - RAMP).astype(kind), photometric="miniswhite")
+    np.testing.assert_array_equal(Photo(tmp_path / "a.tif").pixels()[..., 0], RAMP)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("trailer", [b"", b"SEFT\xff\x3f\x01"])
+def test_a_jpeg_may_lack_its_end_marker_but_no_more(progressive, trailer, tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+    Image.fromarray(pixels).save(whole := tmp_path / "a.jpg", progressive=progressive)
+    (cut := tmp_path / "b.jpg").write_bytes(whole.read_bytes()[:-2] + trailer)
+    np.testing.assert_array_equal(Photo(cut).pixels(), Photo(whole).pixels())
+    cut.write_bytes(whole.read_bytes()[:-60] + trailer)
+    with pytest.raises(InputError, match="not a readable photo"):
+        Photo(cut).pixels()
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "deep.tif", "a.webp", "a.bmp"])
+def test_a_damaged_photo_gives_pixels_or_an_input_error(name, tmp_path):
+    Image.fromarray(RAMP * np.uint16(9) if "deep" in name else COLOURS).save(tmp_path / name)
+    rng, whole = np.random.default_rng(0), np.fromfile(tmp_path / name, np.uint8)
+    for k in range(60):
+        damaged = whole[: rng.choice([len(whole), rng.integers(1, len(whole))])].copy()
+        damaged[rng.integers(min(len(damaged), 150), size=2)] = rng.integers(16, size=2)
+        damaged.tofile(path := tmp_path / f"{k}{name}")
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            assert Photo(path).pixels().shape[2] == 3

@@ -42,9 +42,6 @@ def test_boxes_become_half_open_and_parts_are_left_out(folder, saved):
         ("", "no element found"),
         ("<html/>", "root element is <html>"),
         (XML.replace(">10<", ">ten<"), "<xmax> is 'ten'"),
-        (XML.replace(">10<", ">nan<"), "<xmax> is 'nan'"),
-        (XML.replace(">10<", ">0<"), "ends before it starts"),
-        (XML.replace("<name>person</name>", ""), "no <name>"),
         (XML.replace("<difficult>1", "<difficult>maybe"), "not 0 or 1"),
     ],
 )

@@ -101,3 +101,23 @@ def test_a_cluster_gives_the_local_boxes_even_if_a_worker_is_killed(model, demo,
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_a_lost_scheduler_ends_the_run_with_a_message(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    address, dask = free_address(), [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [[*dask, "scheduler", *local, "--port", address.rpartition(":")[2]]]
+    commands += [[*dask, "worker", address, *local, "--nthreads", "1", "--no-nanny"]]
+    processes = [subprocess.Popen(command, cwd=tmp_path) for command in commands]
+    scheduler = processes[0].pid
+    try:
+        distributed.Client(address, timeout=60).close()
+        use_workers(scheduler=address)
+        for _ in range(2):  # during a map, and before one
+            with pytest.raises(RuntimeError, match="scheduler was lost"):
+                parallel_map(lambda _: os.kill(scheduler, signal.SIGKILL), [0], "")
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()

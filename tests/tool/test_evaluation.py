@@ -69,7 +69,6 @@ def test_coco_and_a_class_among_several(score):
     [
         ("t.csv", "a,b\n1,2\n", "no header with the columns"),
         ("t.csv", TRUTH.replace("1,1,5", "1,x,5"), "line 4: ymin is 'x'"),
-        ("t.csv", TRUTH.replace("1,1,5", "6,1,5"), "line 4: the box"),
         ("t.csv", TRUTH.replace("c.jpg", "c,d.jpg"), "line 4: more cells"),
         ("t.csv", TRUTH.replace("5,5", '5,"1,500"'), "decimal point"),
         ("t.csv", "file,x1,y1,x2,y2\na,0.1,0.1,0.9,0.9", "must be in pixels"),

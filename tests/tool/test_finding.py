@@ -45,7 +45,8 @@ def test_a_folder_as_people_have_it(features, folder, demo, tmp_path, capsys):
     first.convert("L").resize((4000, 6)).save(folder / "long, <b>.tiff")
     (folder / "broken.jpg").write_bytes((folder / "000001.jpg").read_bytes()[:2000])
     (folder / "notes.txt").touch()
-    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+    (folder / "loop.jpg").symlink_to("loop.jpg")
+    before = {path: path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
 
     command = ["localize", str(folder), "--out", str(folder / "out"), "--features", features]
     for _ in range(2):
@@ -142,3 +143,9 @@ def test_dino_boxes_the_whole_object_in_close_ups(voc):
     found = methods.shipped("dino").without("cat").predict([entry.photo for entry in close])
     pairs = zip(found, close, strict=True)
     assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14
+
+
+def test_memory_that_runs_out_gets_one_line(monkeypatch, capsys):
+    monkeypatch.setattr("loclearn_lib.tool.evaluate", lambda *_, **__: np.empty(2**60, np.uint8))
+    assert main(["evaluate", "a", "b"]) == 1
+    assert capsys.readouterr().err.startswith("loclearn: out of memory")

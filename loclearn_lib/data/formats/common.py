@@ -14,6 +14,7 @@ import chardet
 import numpy as np
 
 from loclearn_lib.data.dataset import Corners, Dataset
+from loclearn_lib.data.folders import is_photo
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
@@ -112,6 +113,19 @@ def expecting(path: Path, kind: str, shape: str) -> Iterator[None]:
 def beside(labels: Path, name: str) -> Photo:
     """Where a photo lies if it is beside its label file. `read_dataset` finds where it is."""
     return Photo(labels.parent / name)
+
+
+def home_of(labels: Sequence[Path], files: Sequence[Path], root: Path) -> Path:
+    """The one subfolder that holds all `labels` apart from the photos among `files`, or else `root`."""
+    tops = {file.relative_to(root).parts[0] for file in labels}
+    photos = {
+        part
+        for f in files
+        if is_photo(f) and f.is_relative_to(root)
+        for part in f.relative_to(root).parts
+    }
+    apart = len(tops) == 1 and (tops == {"Annotations"} or (photos and not tops & photos))
+    return root / min(tops) if apart and (root / min(tops)).is_dir() else root
 
 
 def made(path: Path) -> Path:

@@ -82,7 +82,7 @@ def parse(text: str, path: Path, odd: Oddities) -> list[Annotated]:
                     sizes[name] = size
         if max((max(i.box) for found in objects.values() for i in found), default=2) <= 1:
             raise ValueError("the boxes are shares of the photo, and must be in pixels")
-    except (ValueError, csv.Error) as error:
+    except (ValueError, csv.Error, clevercsv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     return [
         Annotated(beside(path, n), tuple(found), n, size=sizes.get(n))

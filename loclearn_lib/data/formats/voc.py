@@ -12,6 +12,7 @@ from loclearn_lib.data.folders import files_under, is_photo
 from loclearn_lib.data.formats.common import (
     Oddities,
     beside,
+    home_of,
     label_stems,
     made,
     noting,
@@ -30,12 +31,9 @@ def read(path: Path, odd: Oddities) -> list[Annotated]:
     """One XML file, a folder of them, or a VOC folder."""
     if not path.is_dir():
         return [_entry(path, path.parent, odd)]
-    # Among other XML files, a folder called Annotations is only a subfolder of the photos.
-    files = list(filter(_is_xml, files_under(path)))
-    inner = [file for file in files if file.relative_to(path).parts[0] == "Annotations"]
-    if inner and (inner == files or (path / "JPEGImages").is_dir()):
-        path, files = path / "Annotations", inner
-    return [_entry(file, path, odd) for file in files]
+    files = list(files_under(path / "Annotations" if (path / "Annotations").is_dir() else path))
+    home = home_of(labels := list(filter(_is_xml, files)), files, path)
+    return [_entry(file, home, odd) for file in labels]
 
 
 def write(folder: Path, dataset: Dataset) -> None:

@@ -15,6 +15,7 @@ from loclearn_lib.data.formats.common import (
     Oddities,
     class_numbers,
     expecting,
+    home_of,
     label_stems,
     made,
     number,
@@ -44,43 +45,23 @@ def is_label_file(path: Path) -> bool:
 def read(path: Path, odd: Oddities) -> list[Annotated]:
     """A dataset's folder or settings, a folder of labels in it, or one photo's labels."""
     path = Path(normpath(path.absolute()))
-    root, single = path if path.is_dir() else path.parent, path.is_file() and is_label_file(path)
+    root = path if path.is_dir() else path.parent
     source = path if _is_yaml(path) else _find_settings(root)
     settings = _read_settings(source) if source else {"names": {}}
-    files = (
-        [path]
-        if single
-        else list(_listed(settings, root))
-        if source and source.parent == root
-        else []
-    )
-    if not files:
-        twin = _swapped(root, "labels", "images")
-        files = [*files_under(root), *(files_under(twin) if twin != root and twin.is_dir() else ())]
-    pairs = [(photo, _labels_of(photo)) for photo in dict.fromkeys(filter(is_photo, files))]
-    used = {labels for _, labels in pairs if labels}
-    # Photos that are not where a trainer would look for them are found later, by name.
-    loose = [
-        f for f in files if is_label_file(f) and f not in used and (not used or "labels" in f.parts)
-    ]
-    pairs = [
-        *(pairs if used else ()),
-        *((_swapped(f, "labels", "images").with_suffix(""), f) for f in loose),
-    ]
-    if not pairs:
-        raise InputError(
-            f"{path}: no YOLO labels: a text file for each photo, beside it or in labels/"
-        )
+    folders = filter(Path.is_dir, dict.fromkeys([root, _swapped(root, "labels", "images")]))
+    files = list(_listed(settings, root)) if source and source.parent == root else []
+    files = files or [file for folder in folders for file in files_under(folder)]
+    if path.is_file() and is_label_file(path):
+        files = [path, *(file for file in files if _labels_of(file) == path != file)]
     entries = []
-    for photo, labels in pairs:
+    for name, photo, labels in _named(files, root):
         instances = tuple(_instances(labels, settings, odd)) if labels else ()
-        name = _name(photo, root)
         alias = name.rpartition(".")[0].rstrip("_")  # as `label_stems` tells a.jpg from a.png
         entries.append(on_photo(Annotated(Photo(photo), instances, name, alias, SHARES), str(path)))
-    dataset = Dataset(entries)
-    return list(
-        dataset.with_class("") if dataset.classes == ["0"] and not settings["names"] else dataset
-    )
+    if not (dataset := Dataset(entries)):
+        raise InputError(f"{path}: no YOLO labels, beside the photos or in labels/")
+    nameless = dataset.classes == ["0"] and not settings["names"]
+    return list(dataset.with_class("") if nameless else dataset)
 
 
 def write(folder: Path, dataset: Dataset) -> None:
@@ -180,10 +161,20 @@ def _labels_of(photo: Path) -> Path | None:
     )
 
 
-def _name(photo: Path, root: Path) -> str:
+def _named(files: list[Path], root: Path) -> Iterator[tuple[str, Path, Path | None]]:
+    """Each photo's name, file and labels. One that is not where a trainer looks is found later."""
+    photos = {photo: _labels_of(photo) for photo in filter(is_photo, files)}
+    used = set(filter(None, photos.values()))
     homes = (root / "images", root, _swapped(root, "labels", "images"))
-    name = next((photo.relative_to(home) for home in homes if photo.is_relative_to(home)), photo)
-    return re.sub(r"(?<![^/])(images_*)_(?=/)", r"\1", name.as_posix())
+    for photo, labels in photos.items() if used else ():
+        name = next((photo.relative_to(h) for h in homes if photo.is_relative_to(h)), photo)
+        yield re.sub(r"(?<![^/])(images_*)_(?=/)", r"\1", name.as_posix()), photo, labels
+    texts = [f for f in files if is_label_file(f) and f not in used and f.is_relative_to(root)]
+    texts = [file for file in texts if not used or "labels" in file.parts]
+    home = home_of(texts, files, root)
+    for labels in texts:
+        parts = labels.with_suffix("").relative_to(home).parts
+        yield "/".join(part for part in parts if part != "labels"), labels.with_suffix(""), labels
 
 
 def _instances(path: Path, settings: dict[str, Any], odd: Oddities) -> Iterator[Instance]:
