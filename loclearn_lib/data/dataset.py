@@ -1,5 +1,6 @@
 """Photos with their objects: what every reader gives, and every writer, score and drawing takes."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,11 @@ CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 COLUMNS = ["filename", *CORNERS, "score", "rank", "class", "source"]
 UNNAMED = "object"  # the class that a format which needs one is given
 SHARES = (1, 1)  # the size of a photo whose boxes are shares of it
+
+
+def class_name(text: object) -> str:
+    """One spelling for a class: in lower case, on one line, with composed accents."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).lower().split())
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,7 @@ class Dataset(Sequence[Annotated]):
 
         None stands for the only class that there is. Where no object has a class, all are kept.
         """
-        classes = sorted({name.lower() for name in self.classes})
+        classes = sorted(set(map(class_name, self.classes)))
         if not classes or (label is None and len(classes) == 1):
             return self
         if label is None:
@@ -151,12 +157,12 @@ class Dataset(Sequence[Annotated]):
                 f"{self.name} has several classes: name one of {', '.join(classes)} with --class"
                 " (in Python, with of_class)"
             )
-        if (wanted := label.strip().lower()) not in classes:
+        if (wanted := class_name(label)) not in classes:
             raise InputError(
                 f"{self.name} has no box of the class {label!r}, only of {', '.join(classes)}"
             )
         entries = [
-            replace(e, instances=tuple(i for i in e.instances if i.label.lower() == wanted))
+            replace(e, instances=tuple(i for i in e.instances if class_name(i.label) == wanted))
             for e in self
         ]
         return replace(self, entries=entries)

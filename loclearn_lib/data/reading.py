@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, Instance
+from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.folders import find_photos, is_hidden
 from loclearn_lib.data.formats import read_label_file, table
 from loclearn_lib.data.formats.common import noting
@@ -96,7 +96,7 @@ def read_folder_of_sets(folder: Path) -> Dataset:
     """A subfolder for each class, with its photos and its labels in any format."""
     entries: list[Annotated] = []
     for subfolder in sorted(path for path in folder.glob("*/") if not is_hidden(path.name)):
-        dataset, label = read_label_file(subfolder), subfolder.name.lower()
+        dataset, label = read_label_file(subfolder), class_name(subfolder.name)
         if not _has_photos(dataset):
             dataset = with_photos(dataset, find_photos(subfolder)[0])
         # Labels may name kinds within the class, as of cards; or other classes beside it.

@@ -63,6 +63,7 @@ def test_the_class_counts_on_both_sides():
     mixed = table(("a.jpg", MISS, "ant", 1), ("a.jpg", HIT, "Bee", 2), ("b.jpg", HIT, "ant", 1))
     assert evaluate(mixed, truth) == (50, 2, 1, 1, 0)
     assert evaluate(table(("a.jpg", HIT, "object")), truth, label="bee").correct == 1
+    assert evaluate(table(("a.jpg", HIT, "gue\u0302pe")), table(("a.jpg", HIT, "Guêpe"))).correct
     with pytest.raises(InputError, match="no box of the class 'bee', only of ant"):
         evaluate(table(("a.jpg", HIT, "ant")), truth)
 

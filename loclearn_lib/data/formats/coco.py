@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.formats.common import (
     Oddities,
     beside,
@@ -36,7 +36,7 @@ def parse(content: Any, path: Path, odd: Oddities) -> list[Annotated]:
                 kind, crowd = str(entry.get("category_id", "")), entry.get("iscrowd") in (1, "1")
                 odd["crowd regions, which are not objects"] += crowd
                 score, rank = (optional(entry.get(key), f"a {key}") for key in ("score", "rank"))
-                label, source = labels.get(kind, kind).strip().lower(), str(entry.get("source", ""))
+                label, source = class_name(labels.get(kind, kind)), str(entry.get("source", ""))
                 objects[names[image]].append(
                     Instance(label, "", box, crowd=crowd, score=score, rank=rank, source=source)
                 )

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from loclearn_lib.data.dataset import SHARES, Annotated, Instance
+from loclearn_lib.data.dataset import SHARES, Annotated, Instance, class_name
 from loclearn_lib.data.folders import is_photo
 from loclearn_lib.data.formats.common import (
     Oddities,
@@ -99,4 +99,4 @@ def _instance(region: dict, size: tuple[int, int], odd: Oddities) -> Instance | 
     box = odd.box([round(float(corner), 6) for corner in corners])
     labels = (names[0] for key, names in region.items() if key.endswith("labels") and names)
     score = optional(region.get("score"), "a score")
-    return box and Instance(str(next(labels, "")).strip().lower(), "", box, score=score)
+    return box and Instance(class_name(next(labels, "")), "", box, score=score)

@@ -10,7 +10,7 @@ from typing import Any
 
 import clevercsv
 
-from loclearn_lib.data.dataset import COLUMNS, Annotated, Dataset, Instance
+from loclearn_lib.data.dataset import COLUMNS, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.folders import MANIFEST, is_photo
 from loclearn_lib.data.formats.common import (
     Oddities,
@@ -174,6 +174,6 @@ def _instance(cells: dict[str, str], line: str, odd: Oddities) -> Instance | Non
     box = odd.box((a, b, c, d) if fields is _CORNERS else (a, b, a + c, b + d))
     score, rank = (optional(cells.get(field), f"{line}: {field}") for field in ("score", "rank"))
     label, source = (
-        re.sub(r"^'(?=[=+\-@])", "", cells.get(f, "")).lower() for f in ("label", "source")
+        class_name(re.sub(r"^'(?=[=+\-@])", "", cells.get(f, ""))) for f in ("label", "source")
     )
     return box and Instance(label, "", box, score=score, rank=rank, source=source)

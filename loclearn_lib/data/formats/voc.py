@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
-from loclearn_lib.data.dataset import CORNERS, UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.dataset import CORNERS, UNNAMED, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.folders import files_under, is_photo
 from loclearn_lib.data.formats.common import (
     Oddities,
@@ -138,7 +138,9 @@ def _instance(element: ElementTree.Element, odd: Oddities) -> Instance | None:
         points = (e for e in polygon.iter() if re.fullmatch(r"[xy]\d*", e.tag))
         corners = odd.bounds([number(e.text, f"a polygon's <{e.tag}>") for e in points])
     box = odd.box(corners, pixel=1)  # VOC counts from one and includes both ends
-    return box and Instance(text("name"), text("pose"), box, flag("difficult"), flag("truncated"))
+    return box and Instance(
+        class_name(text("name")), text("pose"), box, flag("difficult"), flag("truncated")
+    )
 
 
 def _files_by_id(folder: Path, wanted: Callable[[Path], bool], kind: str) -> dict[str, Path]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.folders import files_under, is_photo
 from loclearn_lib.data.formats.common import (
     Oddities,
@@ -125,7 +125,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
         splits = (settings.get(split) or [] for split in _SPLITS)
         return {
-            "names": {int(place): name.strip().lower() for place, name in numbered},
+            "names": {int(place): class_name(name.strip()) for place, name in numbered},
             "path": Path(settings.get("path", "")),
             "splits": [Path(p) for s in splits for p in ([s] if isinstance(s, str) else s)],
             "keypoints": "kpt_shape" in settings,
