@@ -42,6 +42,7 @@ def upright(path: Path, side: int) -> Image.Image:
     with path.open("rb") as file:
         if tags := _tiff_tags(file):
             deep = np.max(tags.get(Tag.BitsPerSample, 1)) > 8
+            deep &= tags.get(Tag.PhotometricInterpretation, 1) <= 2  # grey or RGB, not CMYK
             return _rgb(_deep_tiff(path, tags) if deep else Image.open(file))  # both turn it
         image: Image.Image = Image.open(file)
         orientation, scan = _orientation(image.getexif()), file.tell()
@@ -94,14 +95,18 @@ def _is_deep_png(path: Path) -> bool:
 
 def _deep_tiff(path: Path, tags: Mapping[int, Any]) -> Image.Image:
     """OpenCV has the codecs that tifffile lacks, and tifffile the layouts that OpenCV garbles."""
-    white_first = tags.get(Tag.PhotometricInterpretation) == 0
     with tifffile.TiffFile(path) as tiff:
-        page = tiff.pages.first
+        page, orientation = tiff.pages.first, _orientation(tags)
         simple = page.compression in (1, 8, 32946) and page.predictor < 3  # raw or Deflate
-        if page.axes[0] == "S" or (simple and page.bitspersample % 8 == 0):
-            levels = np.moveaxis(page.asarray(), 0, -1) if page.axes[0] == "S" else page.asarray()
-            return _turned(_scaled(levels, white_first), _orientation(tags))
-    return _scaled(_opencv(path), white_first)  # which OpenCV has turned
+        if page.axes[0] == "S":
+            levels = np.moveaxis(page.asarray(), 0, -1)
+        elif simple and page.bitspersample % 8 == 0:
+            levels = page.asarray()
+        else:
+            levels, orientation = _opencv(path), 1  # which it has turned
+    if page.extrasamples[:1] == (0,):  # a further band, such as infrared, is no opacity
+        levels = np.atleast_3d(levels)[..., : 3 if page.samplesperpixel > 2 else 1]
+    return _turned(_scaled(levels, white_first=page.photometric == 0), orientation)
 
 
 def _opencv(path: Path) -> np.ndarray:

@@ -83,6 +83,7 @@ COLOURS = np.dstack([RAMP, RAMP[:, ::-1], RAMP // 2])
     [
         (COLOURS * np.uint16(16), {}),
         (COLOURS * np.uint16(4) + 30_000, {"byteorder": ">", "compression": "zlib"}),
+        (np.dstack([COLOURS, RAMP]) * np.uint16(16), {"extrasamples": ["unspecified"]}),
         (COLOURS / np.float32(255) - 0.5, {}),
         (np.moveaxis(COLOURS * np.uint16(16), 2, 0), {"planarconfig": "separate"}),
         (np.rot90(COLOURS * np.uint16(16)), {"extratags": [(274, "H", 1, 6)]}),
