@@ -3,7 +3,7 @@
 from itertools import combinations, product
 
 import numpy as np
-import pytoulbar2
+import pytest
 from hypothesis import strategies as st
 
 from loclearn_lib import DistanceCRF
@@ -47,7 +47,7 @@ def brute_force(unary, tables):
 
 
 def toulbar2(unary, tables):
-    network = pytoulbar2.CFN(resolution=7)
+    network = pytest.importorskip("pytoulbar2").CFN(resolution=7)
     for n, costs in enumerate(unary):
         network.AddVariable(f"x{n}", list(range(len(costs))))
         network.AddFunction([n], costs.tolist())

@@ -33,11 +33,8 @@ def without_absent_classes(parameters: Mapping[str, Any], named: Collection[str]
     if not keys or "data" not in named:
         return {}
     present = read_data(find_data(parameters["data"])[1]).classes
-    tested = split_classes(
-        present, parameters.get("test_classes", ()), parameters.get("meta_classes", ())
-    )[0]
-    return {
-        k: []
-        for k in keys
-        if not set(parameters[k]) <= set(tested if k == "bound_classes" else present)
-    }
+    absent: dict[str, Any] = {k: [] for k in keys if not set(parameters[k]) <= set(present)}
+    kept = {**parameters, **absent}
+    tested, _ = split_classes(present, kept.get("test_classes", ()), kept.get("meta_classes", ()))
+    untested = "bound_classes" in keys and not set(kept["bound_classes"]) <= set(tested)
+    return absent | ({"bound_classes": []} if untested else {})

@@ -91,7 +91,7 @@ def test_a_missing_pose_says_what_to_do(tmp_path):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda x: np.where(np.arange(4) == 1, np.nan, x), "NaN|nan|ymin"),
+        (lambda x: np.where(np.arange(4) == 1, np.nan, x), "NaN|no box for"),
         (lambda x: x / 320, "must be in pixels"),
         (lambda x: x[1:], "6 photos|no box for"),
     ],

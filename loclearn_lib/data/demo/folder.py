@@ -1,7 +1,5 @@
 """Writes the demo scenes into the cache, in VOC layout."""
 
-import shutil
-import tempfile
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from loclearn_lib.data.demo.figures import META_FIGURES, TEST_FIGURES
 from loclearn_lib.data.demo.scenes import paint_scene
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.cache import cache_dir
+from loclearn_lib.runtime.files import staging
 from loclearn_lib.runtime.fingerprint import fingerprint
 
 _PHOTOS_IN_TEST_SET = 12
@@ -30,14 +29,10 @@ def demo_folder() -> Path:
     """The folder of the demo scenes. They are painted anew whenever their code has changed."""
     folder = cache_dir() / "demo-scenes" / fingerprint(demo_folder)
     if not folder.is_dir():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(suffix=".partial", dir=folder.parent))
-        try:
-            _write_scenes(partial)
+        with staging(folder.parent, "the demo scenes") as partial:
             if not folder.is_dir():  # another run may have been quicker
-                partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+                _write_scenes(partial / "scenes")
+                (partial / "scenes").rename(folder)
     return folder
 
 
