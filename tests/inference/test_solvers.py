@@ -90,3 +90,21 @@ def test_bad_requests():
         solve(crf, max_iter=0)
     with pytest.raises(InputError, match="needs a DistanceCRF"):
         solve(crf.to_tables(), "centroid")
+
+
+@given(seeds)
+def test_no_label_outside_the_shortlist_improves_on_centroid(seed):
+    crf = random_crf(seed, nodes=6, most_labels=60)
+    found = solve(crf, "centroid", restarts=2)
+    for node, size in enumerate(crf.sizes):
+        changed = (np.where(np.arange(6) == node, label, found.labels) for label in range(size))
+        assert found.converged and min(map(crf.energy, changed)) >= found.energy - 1e-3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_centroid_finds_a_look_that_recurs_far_from_the_mean(seed):
+    rng = np.random.default_rng(seed)
+    points, planted = rng.normal(size=(20, 150, 64)), rng.integers(150, size=20)
+    points[np.arange(20), planted] = rng.normal(size=64) + 0.3 * rng.normal(size=(20, 64))
+    crf = DistanceCRF(rng.random((20, 150)), {"x": points}, {"x": 0.01})
+    assert solve(crf, "centroid").labels.tolist() == planted.tolist()
