@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -27,8 +27,6 @@ class Cue(Part, ABC):
     >>> Width().describe(None, np.array([[1, 0, 4, 9]])).tolist()
     [[3.0]]
     """
-
-    worth_caching: ClassVar[bool] = True  # its descriptors of a small set
 
     @property
     @abstractmethod

@@ -187,8 +187,15 @@ class Dataset(Sequence[Annotated]):
 
         return contact_sheet([Panel(e.photo, {"boxes": e.boxes()}, e.name) for e in self[:count]])
 
-    def save(self, path: Path | str, format: str = "csv") -> None:
-        """Write "csv" or "coco" to a file, or "voc" or "yolo" to a folder."""
+    def save(self, path: Path | str, format: str | None = None) -> None:
+        """Write "coco" or "csv" to a file, by default as its suffix says; or "voc" or "yolo" to a folder."""
         from loclearn_lib.data.formats import writer
 
-        writer(format)(Path(path), self)
+        write = writer(format or ("coco" if Path(path).suffix.lower() == ".json" else "csv"))
+        if format in ("voc", "yolo") and any(
+            Path(path).rglob("*.xml" if format == "voc" else "*.txt")
+        ):
+            raise InputError(
+                f"{path} holds labels, which would mix with these: name another folder"
+            )
+        write(Path(path), self)

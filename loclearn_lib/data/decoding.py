@@ -120,9 +120,9 @@ def _scaled(levels: np.ndarray, white_first: bool = False) -> Image.Image:
     """Eight bits over the range that is used. A second or fourth channel is opacity."""
     levels = np.atleast_3d(levels)
     colours = levels[..., : 3 if levels.shape[2] > 2 else 1].astype(np.float32)
-    known = colours[np.isfinite(colours)]
+    known = colours[abs(colours) < 1e30]  # beyond that lie the marks for "no data"
     low, high = (known.min(), known.max()) if known.size else (0, 0)
-    shares = np.nan_to_num((colours - low) / (high - low or 1), posinf=1).clip(0, 1)
+    shares = np.nan_to_num((colours.clip(low, high) - low) / (high - low or 1))
     channels = [1 - shares if white_first else shares]
     if levels.shape[2] in (2, 4) and (opacity := np.nan_to_num(levels[..., -1:]).clip(0)).any():
         channels.append(opacity / np.float32(opacity.max()))

@@ -84,6 +84,11 @@ def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dic
     return found
 
 
+def in_shares(boxes: np.ndarray) -> np.ndarray:
+    """Which of (K, 4) boxes seem to be shares of their photo, which may overshoot a little."""
+    return (boxes.max(axis=1) < 1.5) & (boxes % 1).any(axis=1)
+
+
 def _fault(named: tuple[str, Path]) -> str:
     name, photo = named[0], Photo(named[1])
     if name != name.encode(errors="replace").decode():

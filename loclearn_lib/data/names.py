@@ -14,6 +14,7 @@ Parts = tuple[str, ...]
 Spelling = Callable[[str], Parts]
 
 _UPLOAD = r"^[0-9a-f]{8}(-|__)"  # Label Studio's prefix
+_REUPLOAD = rf"{_UPLOAD}(?P<kept>.+)_[0-9a-z]{{7}}$"  # and its suffix, for a name that was taken
 _ROBOFLOW = rf"(_({'|'.join(suffix[1:] for suffix in PHOTO_SUFFIXES)}))?\.rf\.[0-9a-z]+$"
 
 
@@ -56,7 +57,7 @@ def _steps(aliases: Mapping[str, str]) -> Iterator[tuple[Spelling, Spelling]]:
     for spelling in (_exact, _folded, _bare):
         yield spelling, spelling
     # A mark comes off one side at a time, or 20240101-a.jpg would be 20240102-a.jpg.
-    for mark in (_ROBOFLOW, _UPLOAD, f"{_UPLOAD}|{_ROBOFLOW}"):
+    for mark in (_ROBOFLOW, _UPLOAD, f"{_UPLOAD}|{_ROBOFLOW}", _REUPLOAD):
         yield partial(_unmarked, mark), _words
         yield _words, partial(_unmarked, mark)
     yield lambda name: _folded(aliases[name]), _folded
@@ -87,5 +88,7 @@ def _words(name: str) -> Parts:
 
 
 def _unmarked(mark: str, name: str) -> Parts:
-    stem, marks = re.subn(mark, "", "".join(_bare(name)[-1:]))
+    stem, marks = re.subn(
+        mark, lambda found: found.groupdict().get("kept", ""), "".join(_bare(name)[-1:])
+    )
     return _words(stem) if marks else ()

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, Instance, class_name
+from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, class_name
 from loclearn_lib.data.folders import find_photos, is_hidden
 from loclearn_lib.data.formats import read_label_file, table
 from loclearn_lib.data.formats.common import noting
@@ -74,11 +74,7 @@ def as_dataset(labels: Labels) -> Dataset:
     if isinstance(labels, Dataset):
         return labels
     if isinstance(labels, PhotoSet):
-        entries = [
-            Annotated(p, tuple(Instance(labels.label, "", tuple(b)) for b in boxes), str(p.path))
-            for p, boxes in zip(labels.photos, labels.truth, strict=True)
-        ]
-        return Dataset(entries, labels.name)
+        return labels.dataset()
     if isinstance(labels, pd.DataFrame):
         with noting(name := Path("the table")) as odd:
             return Dataset(table.parse(labels.to_csv(lineterminator="\r\n"), name, odd), str(name))

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset
+from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
@@ -42,6 +43,17 @@ class PhotoSet:
         return (
             f"PhotoSet({self.name}: {len(self.photos):,} photos, {len(self.negatives):,} negatives)"
         )
+
+    def dataset(self) -> Dataset:
+        """The photos with their true boxes, under their paths."""
+        entries = [
+            Annotated(p, tuple(Instance(self.label, "", tuple(b)) for b in boxes), str(p.path))
+            for p, boxes in zip(self.photos, self.truth, strict=True)
+        ]
+        return Dataset(entries, self.name)
+
+    def plot(self, count: int = 8) -> Any:
+        return self.dataset().plot(count)
 
     @property
     def name(self) -> str:

@@ -48,7 +48,7 @@ class Candidates:
         windows, objectness = map(np.stack, zip(*proposals, strict=True))
         small, features = objectness.size <= _MOST_KEPT_WINDOWS, {}
         for cue in cues:
-            describe = _kept if small and cue.worth_caching else _descriptors
+            describe = _kept if small and getattr(cue, "worth_caching", True) else _descriptors
             features[cue.name] = describe(cue, list(photos), windows)["values"]
         return cls(windows, objectness, features)
 

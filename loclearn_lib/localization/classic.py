@@ -46,7 +46,8 @@ class Classic(LocLearn):
 
     def fit(self, sets: Sets) -> Self:
         """Meta-train, and calibrate the scores with each class proposed for as if it were new."""
-        plain = super().fit(known := as_sets(sets))._plain(learns=False)
+        vars(self).update(vars(self._plain(learns=True).fit(known := as_sets(sets))))
+        plain = self._plain(learns=False)
         voting = plain.loop().weights.voting
         found = [ranked_boxes(t, CALIBRATED_INSTANCES, voting) for t in plain.predict_sets(known)]
         truth = [boxes for photo_set in known for boxes in photo_set.truth]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loclearn_lib.data.dataset import Annotated, Instance
-from loclearn_lib.data.inputs import AnyPhotos, named_photos, read_pins
+from loclearn_lib.data.dataset import Annotated, Dataset, Instance
+from loclearn_lib.data.inputs import AnyPhotos, in_shares, named_photos, read_pins
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.data.sets import PhotoSet, Sets
@@ -104,12 +104,9 @@ class Localizer(Part, ABC):
         if isinstance(photos, PhotoSet) and self.needs_negatives and not negatives:
             negatives = photos.negatives
         paths = {name: photo.path for name, photo in named}
-        if pins is None or isinstance(pins, Mapping):
-            pinned = {name: np.reshape(boxes, (-1, 4)) for name, boxes in (pins or {}).items()}
-        else:
-            pinned = read_pins(pins, paths, label or None)
-        for name in pinned.keys() - paths.keys():
-            raise InputError(f"the pinned {name!r} is not among the photos")
+        if isinstance(pins, Mapping):
+            pins = _pins_as_dataset(pins) if pins else None
+        pinned = {} if pins is None else read_pins(pins, paths, label or None)
         firsts = {n: pinned[name][0] for n, (name, _) in enumerate(named) if name in pinned}
         others = [photo for _, photo in named_photos(negatives)]
         located = self.without(label)._locate([p for _, p in named], others, firsts, top)
@@ -172,6 +169,17 @@ def load(path: Path | str) -> Localizer:
     FixedBox(margin=0.16)
     """
     return Localizer.load(path)
+
+
+def _pins_as_dataset(pins: Mapping[str, ArrayLike]) -> Dataset:
+    entries = []
+    for name, given in pins.items():
+        boxes = np.array(given, float, ndmin=2)
+        if boxes.shape[1:] != (4,) or not np.isfinite(boxes).all() or in_shares(boxes).any():
+            raise InputError(f"the pins of {name!r} must be (xmin, ymin, xmax, ymax) in pixels")
+        instances = tuple(Instance("", "", tuple(box)) for box in boxes.tolist())
+        entries.append(Annotated(Photo(Path(name)), instances, name))
+    return Dataset(entries, "the pins")
 
 
 def as_result(

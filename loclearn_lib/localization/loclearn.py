@@ -37,15 +37,10 @@ from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
 
 _WINDOWS_OF_A_NEGATIVE = 15
 _MOST_REMEMBERED = 100  # windows of a photo
-_TUNED_WITH = (
-    "proposer",
-    "cues",
-    "use_objectness",
-    "learning",
-    "voting",
-    "tuning_trials",
-    "joint_tuning",
-    "random_state",
+# These change no weight, so models that differ only in them share one meta-training.
+_NOT_TUNED: dict[str, Any] = {"solver": "trws", "solver_options": {}, "potentials": Potentials()}
+_NOT_TUNED |= dict.fromkeys(
+    ("division", "codes", "pruning", "tuning_windows", "weights", "calibration")
 )
 
 
@@ -112,10 +107,8 @@ class LocLearn(Localizer):
         known = as_sets(sets)
         if len({cue.name for cue in self.cues}) < len(self.cues):
             raise InputError("two cues have the same name")
-        settings = {name: getattr(self, name) for name in _TUNED_WITH}
-        plain = _meta_trained(
-            LocLearn(n_windows=self.tuning_windows or self.n_windows, **settings), known
-        )
+        untuned = self.but(n_windows=self.tuning_windows or self.n_windows, **_NOT_TUNED)
+        plain = deepcopy(_meta_trained(untuned, known))
         self.proposer, self.cues, self.weights = plain.proposer, list(plain.cues), plain.weights
         if self.codes and self.codes.exact:
             self.codes = self.codes.fitted(plain.candidates([s.photos[0] for s in known]))

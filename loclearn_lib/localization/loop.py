@@ -149,8 +149,9 @@ class Loop(Part):
         self, candidates: Candidates, unary: np.ndarray, rho: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
         generic = self._generic(candidates)[0]
+        potentials = self.potentials if isinstance(self.potentials, Potentials) else Potentials()
         terms = dict(zip(UNARY_TERMS, (generic, unary - generic), strict=True)) | {
-            cue: weight * self.potentials.distances_to_others(cue, candidates, rho, labels)
+            cue: weight * potentials.distances_to_others(cue, candidates, rho, labels)
             for cue, weight in self.weights.pairwise.items()
         }
         costs = np.empty(unary.shape, [(name, np.float32) for name in terms])

@@ -73,6 +73,9 @@ class InGroups(Localizer):
         self.model = self.model.but().fit(sets)
         return self
 
+    def with_seed(self, seed: int) -> Self:
+        return self.but(model=self.model.with_seed(seed), random_state=seed)
+
     @property
     def needs_negatives(self) -> bool:
         return self.model.needs_negatives

@@ -6,6 +6,7 @@ import hashlib
 import os
 import sys
 import sysconfig
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property, lru_cache
@@ -27,6 +28,12 @@ import numpy as np
 from loclearn_lib.runtime.library_code import SOURCES, library_code
 
 _SLOTS = (GetSetDescriptorType, MemberDescriptorType)  # their values come with an instance
+_WRAPPERS = (
+    "staticmethod",
+    "classmethod",
+    "_lru_cache_wrapper",
+    "CPUDispatcher",
+)  # the last is numba's
 _MOST_FILES = 1000  # in a folder that a value names
 
 
@@ -38,7 +45,8 @@ def fingerprint(value: object) -> str:
     """Digest a value by its content, and a `Path` by that of its files too.
 
     The library's code stands for all of the library that it imports. A user's code stands for what
-    it is in memory, with all that it refers to; and an installed package's for its name and version.
+    it is in memory, with all that it refers to; and an installed package's for its version and the one
+    module that defines it.
     An object with `__fingerprint__()` stands for what that returns.
     """
     digest = hashlib.sha256()
@@ -51,6 +59,19 @@ def fingerprint(value: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def imported_code(value: object) -> list:
+    """The user's modules, classes and functions behind a value, which a worker imports by name."""
+    seen: dict[Any, int] = {}
+    with suppress(NoFingerprint, RecursionError):
+        deque(_parts(value, seen), maxlen=0)
+    homes = ((x, sys.modules.get(getattr(x, "__module__", x.__name__) or "")) for x in seen)
+    return [
+        x
+        for x, home in homes
+        if home and home.__name__ != "__main__" and (x is home or vars(home).get(x.__name__) is x)
+    ]
+
+
 def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
     if isinstance(value, np.generic):
         value = value.item()
@@ -61,6 +82,8 @@ def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
         yield value.tobytes()
     elif isinstance(value, list | tuple):
         yield b"[%d" % len(value)
+        if type(value) not in (list, tuple):  # it may have methods
+            yield from _parts(type(value), seen)
         for item in value:
             yield from _parts(item, seen)
     else:
@@ -85,8 +108,8 @@ def _content(value: Any, seen: dict[Any, int]) -> Any:
         return value.__func__, value.__self__
     if isinstance(value, property | cached_property):
         return getattr(value, "fget", None) or vars(value)["func"]
-    if hasattr(value, "__wrapped__"):
-        return type(value), value.__wrapped__  # such as `lru_cache` and `njit`
+    if type(value).__name__ in _WRAPPERS:
+        return type(value), value.__wrapped__
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         plain = value.detach().cpu().to_dense()  # its pickle would hold an address
         return str(value.dtype), (plain.float() if plain.dtype == torch.bfloat16 else plain).numpy()
@@ -153,7 +176,12 @@ def _installed(module: str) -> tuple | None:
         return module, sys.version
     home = Path(getattr(sys.modules.get(package), "__file__", None) or file)
     if {"site-packages", "dist-packages"} & set(home.parts):
-        return module, str(getattr(sys.modules[package], "__version__", home.stat().st_mtime_ns))
+        version = getattr(sys.modules[package], "__version__", "")
+        return (
+            module,
+            str(version),
+            _file_digest(file, ()) if file.suffix == ".py" and file.is_file() else "",
+        )
     return None
 
 
@@ -169,15 +197,18 @@ def _members(holder: type | ModuleType) -> Any:
 
 def _function(function: FunctionType) -> Any:
     code = _code(function.__code__, function.__globals__)
-    return code, function.__defaults__, function.__kwdefaults__
+    return code, function.__defaults__, function.__kwdefaults__, vars(function)
 
 
 def _code(code: CodeType, namespace: Mapping[str, Any]) -> Any:
     """Bytecode with its constants, the globals that it reads and the modules that it imports."""
-    used = []
+    used: list[Any] = []
     for step in dis.get_instructions(code):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             used.append(namespace.get(step.argval))
+        elif step.opname == "IMPORT_FROM" and used and hasattr(used[-1], "__path__"):
+            with suppress(ImportError):  # a submodule is among its package's members once imported
+                import_module(f"{used[-1].__name__}.{step.argval}")
         elif step.opname == "IMPORT_NAME":
             with suppress(ImportError, ValueError):  # then it is relative, or optional
                 used.append(import_module(step.argval))

@@ -5,19 +5,23 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import cv2
 import joblib
 import psutil
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from loclearn_lib.runtime.cluster import connect, map_on_cluster
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.fingerprint import NoFingerprint, fingerprint, imported_code
 from loclearn_lib.runtime.leftovers import claim_shared_memory, clear_shared_memory
 
 T = TypeVar("T")
@@ -85,7 +89,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], label: str) -> 
     batches = [items[start : start + size] for start in range(0, len(items), size)]
     results: list[R] = []
     with tqdm(desc=label, total=len(items), file=sys.stderr, delay=2, mininterval=2) as bar:
-        for done in _distribute(partial(_run_batch, function), batches):
+        for done in _with_current_code(function, batches):
             results += done
             bar.update(len(done))
     return results
@@ -143,6 +147,32 @@ def _run_large(function: Callable[[T], R], threads: int, item: T) -> R:
         # glibc keeps freed memory, so each worker would stay as large as its largest item.
         if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
             libc.malloc_trim(0)
+
+
+def _with_current_code(function: Callable[[T], R], batches: list[list[T]]) -> Iterator[list[R]]:
+    """A worker may hold an older version of a user's module, and its results would poison the cache."""
+    code = imported_code((function, batches[:1])) if _cluster or _jobs > 1 else []
+    task, stale = partial(_run_if_current, function, code, _version(code)), False
+    for batch, done in zip(batches, _distribute(task, batches), strict=True):
+        stale |= done is None
+        yield _run_batch(function, batch) if done is None else done
+    if stale:
+        warnings.warn(
+            "your code changed after the workers imported it: this ran without them", stacklevel=1
+        )
+        get_reusable_executor(reuse=True).shutdown()  # new ones will import it anew
+
+
+def _run_if_current(
+    function: Callable[[T], R], code: list, version: str, batch: list[T]
+) -> list[R] | None:
+    return _run_batch(function, batch) if _version(code) == version else None
+
+
+def _version(code: list) -> str:
+    with suppress(NoFingerprint):
+        return fingerprint(code)
+    return ""
 
 
 def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from loclearn_lib.data.dataset import CORNERS, Dataset
 from loclearn_lib.data.evaluation import first_boxes
+from loclearn_lib.data.inputs import in_shares
 from loclearn_lib.data.reading import as_dataset
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.runtime.errors import InputError
@@ -58,7 +59,7 @@ def _checked(name: str, given: Any, photo_set: PhotoSet) -> np.ndarray:
         )
     if not np.isfinite(boxes).all():
         raise InputError(f"{place}: the boxes hold NaN or infinite values")
-    if boxes.dtype.kind == "f" and boxes.max() < 1.5:  # a share may overshoot a little
+    if in_shares(boxes).any() or boxes.max() <= 1:
         raise InputError(f"{place}: the boxes are shares of the photo, and must be in pixels")
     if (boxes[:, 2:] < boxes[:, :2]).any():
         raise InputError(f"{place}: a box ends before it starts; expected (xmin, ymin, xmax, ymax)")

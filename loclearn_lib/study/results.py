@@ -9,6 +9,7 @@ import pandas as pd
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.study.claims import CLAIM_COLUMNS
+from loclearn_lib.study.given_boxes import boxes_by_replicate
 from loclearn_lib.study.records import Records, read_records
 from loclearn_lib.study.scoreboard import Scoreboard
 
@@ -42,11 +43,11 @@ class Results:
     def scoreboard(self, sets: Sequence[PhotoSet]) -> Scoreboard:
         """A board with the report's setups, for the test sets that it was run on."""
         files = (sorted(self._tables.glob(f"*_{end}")) for end in ("all_boxes.csv.gz", "boxes.csv"))
-        boxes, board = most_replicated(chain(*files)), Scoreboard(sets)
-        if boxes.empty:
+        if (boxes := most_replicated(chain(*files))).empty:
             raise InputError(f"{self._tables}: there are no boxes of setups in it")
+        board = Scoreboard(sets, seeds=list(dict.fromkeys(boxes["replicate"])))
         for name, table in boxes.groupby("setup", sort=False):
-            board.add(name, table)
+            board.boxes[name] = boxes_by_replicate(name, table, sets)
         return board
 
     def table(self, name: str) -> pd.DataFrame | None:
@@ -104,6 +105,7 @@ def most_replicated(tables: Iterable[Path]) -> pd.DataFrame:
     kept: dict[str, tuple[int, pd.DataFrame]] = {}
     for table in (read_table(path) for path in tables if path.exists()):
         for name, rows in table.groupby("setup", sort=False):
+            rows = rows.assign(replicate=0) if "image" in rows and "replicate" not in rows else rows
             count = rows["replicates"].max() if "replicates" in rows else len(rows)
             kept[name] = max(kept.get(name, (0, rows)), (count, rows), key=lambda pair: pair[0])
     return pd.concat([rows for _, rows in kept.values()] or [pd.DataFrame()])

@@ -10,11 +10,13 @@ import pandas as pd
 from loclearn_lib.boxes import area
 from loclearn_lib.boxes import iou as iou_of
 from loclearn_lib.data.dataset import CORNERS
+from loclearn_lib.data.reading import Labels
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.localization.loclearn import LocLearn, locate_together
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import PASCAL_IOU, Estimate, bootstrap, overlaps, soft_correct
+from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.setups import comes_fitted, setup
 from loclearn_lib.study.given_boxes import boxes_by_replicate
 
@@ -59,29 +61,46 @@ class Scoreboard:
 
     def fitted(self, model: str | Localizer, seed: int | None = None) -> Any:
         """A named setup or a user's model, fitted for one replicate: by default, the first."""
-        ready = not self.meta_sets or (isinstance(model, str) and comes_fitted(model))
+        known = self.sets if model == "hindsight" else self.meta_sets
+        ready = not known or (isinstance(model, str) and comes_fitted(model))
         localizer = setup(model, **self.settings) if isinstance(model, str) else model.but()
         localizer = localizer.with_seed(self.seeds[0] if seed is None else seed)
-        return localizer if ready else localizer.fit(self.meta_sets)
+        return localizer if ready else localizer.fit(known)
 
     def run(self, *names: str, replicates: int | None = None, **models: Localizer) -> None:
         """Fit and run named setups and a user's `models`, for the first `replicates` of the seeds."""
-        wanted = {name: name for name in names if name not in self.results} | models
-        fits = [
-            [self.fitted(model, seed) for model in wanted.values()]
-            for seed in self.seeds[:replicates]
-        ]
-        found = [self._locate(fitted) for fitted in fits]
-        for k, name in enumerate(wanted):
-            self.models[name], self.results[name] = [x[k] for x in fits], [x[k] for x in found]
-            self.boxes[name] = [[one.boxes for one in by_set] for by_set in self.results[name]]
+        seeds = self.seeds[:replicates]
+        wanted = {n: n for n in names if len(self.results.get(n, ())) < len(seeds)} | models
+        fits = {
+            name: [self.fitted(model, seed) for seed in seeds] for name, model in wanted.items()
+        }
+        found: dict[str, list[list[Result]]] = {name: [] for name in fits}
+        for k in range(len(seeds)):
+            due = [
+                name
+                for name, fitted in fits.items()
+                if not k or fitted[0].with_seed(0) is not fitted[0]
+            ]
+            results = dict(zip(due, self._locate([fits[name][k] for name in due]), strict=True))
+            for name, runs in found.items():  # one that draws no random numbers runs once
+                runs.append(results[name] if name in due else runs[0])
+        self.models, self.results = self.models | fits, self.results | found
+        self.boxes |= {name: [[one.boxes for one in run] for run in found[name]] for name in found}
 
     def add(self, setup: str, by_seed: Any) -> None:
         """Record boxes from elsewhere: a label file, a table or a `Result`; or `[seed][set]` arrays."""
-        self.boxes[setup] = boxes_by_replicate(setup, by_seed, self.sets)
+        runs = boxes_by_replicate(setup, by_seed, self.sets)
+        # Boxes that come with no replicates hold for each of ours, so that gains take them all in.
+        self.boxes[setup] = (
+            runs * len(self.seeds) if len(runs) == 1 and isinstance(by_seed, Labels) else runs
+        )
 
     def ious(self, setup: str) -> list[np.ndarray]:
         """For each set, the (replicates, N) IoUs of the chosen boxes."""
+        if setup not in self.boxes:
+            raise InputError(
+                f"no setup {setup!r} on this board: it has {', '.join(map(str, self.boxes))}"
+            )
         runs = np.array([np.concatenate(run) for run in self.boxes[setup]])
         ious = overlaps(runs.swapaxes(0, 1), [boxes for s in self.sets for boxes in s.truth]).T
         return np.split(ious, np.cumsum([len(s.photos) for s in self.sets[:-1]], dtype=int), axis=1)

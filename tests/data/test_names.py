@@ -55,3 +55,12 @@ def test_thumbnails_of_a_nas_and_loops_of_links_are_passed_over(tmp_path):
     assert set(find_photos(tmp_path)[0]) == {"a.jpe", "@me/c.avif"}
     with pytest.raises(InputError, match="loop: a loop of symbolic links"):
         find_photos(tmp_path / "loop")
+
+
+def test_a_second_upload_of_one_name_matches():
+    assert match_names({"1f2e3d4c-b_Ab3dE9z.jpg": ""}, ["a.jpg", "b.jpg"]) == {
+        "1f2e3d4c-b_Ab3dE9z.jpg": "b.jpg"
+    }
+    assert not match_names(
+        {"b_0000123.jpg": "", "b_evening.jpg": "", "b_img0001.jpg": ""}, ["b.jpg"]
+    )

@@ -128,3 +128,10 @@ def test_a_damaged_photo_gives_pixels_or_an_input_error(name, tmp_path):
         damaged.tofile(path := tmp_path / f"{k}{name}")
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
             assert Photo(path).pixels().shape[2] == 3
+
+
+def test_a_mark_for_no_data_does_not_blank_a_float_tiff(tmp_path):
+    levels = RAMP.astype(np.float32)
+    levels[0, 0] = -3.4e38
+    Image.fromarray(levels).save(tmp_path / "a.tif")
+    np.testing.assert_array_equal(Photo(tmp_path / "a.tif").pixels()[..., 0], RAMP)

@@ -237,3 +237,32 @@ def test_weak_labels_use_no_true_box():
     for true, given in zip(Dataset(train).of_class("fish"), weak, strict=True):
         assert given.boxes("fish").tolist() == [[0, 0, *true.photo.size]] * len(true.instances)
         assert len(given.instances) == len(true.instances)
+
+
+def test_fits_share_no_state_and_a_subclass_keeps_its_methods(demo):
+    class Plain:  # a cue need not derive from Cue
+        name, describe = "shape", Shape().describe
+
+        def fit(self, photos, windows):
+            return self
+
+    class Fixed(LocLearn):
+        def fit_weights(self, sets, problems):
+            self.weights = Weights(pairwise={"shape": 42.0})
+            return self
+
+    def fitted():
+        return Fixed(proposer=RandomWindows(), cues=[Plain()], n_windows=5).fit(demo.meta_sets[:1])
+
+    fitted().weights.pairwise["shape"] = 0
+    assert (
+        fitted().weights.pairwise == {"shape": 42} and len(fitted().locate(demo.test_sets[0])) == 6
+    )
+
+
+@pytest.mark.parametrize(
+    "box", [[0.1, 0.1, 0.9, 0.9], [50, 50, 9, 9], [0, 0, 900, 900], [0, 0, 9, np.nan], [1, 2]]
+)
+def test_bad_pins_are_refused(box, demo):
+    with pytest.raises(InputError, match="000001"):
+        setup("centre").locate(demo.test_sets[0], pins={"000001.jpg": box})

@@ -58,6 +58,10 @@ def test_a_path_counts_by_its_files(tmp_path):
         "import helper\ndef work(): return helper.scale()",
         "from helper import scale\nclass work:\n  @property\n  def x(self): return scale()",
         "def work():\n  from helper import scale\n  return scale()",
+        "def work():\n  from kit import inner\n  return inner.scale()",
+        "import helper, typing\nclass A(typing.NamedTuple):\n  def f(self): helper.scale()\nwork = A()",
+        "import functools as f, deeper\nwork = f.update_wrapper(f.partial(max, deeper.FACTORS), max)",
+        "import deeper\ndef work(): return 1\nwork.factors = deeper.FACTORS",
         "import numba, helper\n@numba.njit\ndef work(): return helper.scale()",
     ],
 )
@@ -67,13 +71,17 @@ def test_an_edit_to_what_a_users_code_imports_changes_its_key(use, tmp_path, mon
     (tmp_path / "mine.py").write_text(use)
     (tmp_path / "helper.py").write_text("import deeper\ndef scale(): return deeper.FACTORS[0]")
 
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "kit/__init__.py").touch()
+    (tmp_path / "kit/inner.py").write_text("from helper import scale")
+
     def key(factors):
         (tmp_path / "deeper.py").write_text(f"FACTORS = {factors}")
         importlib.invalidate_caches()
         try:
             return fingerprint(importlib.import_module("mine").work)
         finally:
-            for name in ("mine", "helper", "deeper"):
+            for name in ("mine", "helper", "deeper", "kit", "kit.inner"):
                 sys.modules.pop(name, None)
 
     assert key([1]) == key([1]) != key([2])

@@ -121,3 +121,19 @@ def test_a_lost_scheduler_ends_the_run_with_a_message(tmp_path):
         for process in processes:
             process.kill()
             process.wait()
+
+
+def test_workers_never_serve_a_module_as_it_was_before_a_change(tmp_path):
+    (tmp_path / "idea.py").write_text("K = 1\ndef work(_): return K")
+    script = """
+import importlib, pathlib, warnings, idea
+from loclearn_lib.runtime import parallel_map, use_workers
+def show():
+    with warnings.catch_warnings(record=True) as caught:
+        print(set(parallel_map(idea.work, range(4), "")), len(caught))
+use_workers(2); show()
+pathlib.Path("idea.py").write_text("K = 22\\ndef work(_): return K"); importlib.reload(idea); show(); show()
+idea.K = 3; show()
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["{1} 0", "{22} 1", "{22} 0", "{3} 1"]

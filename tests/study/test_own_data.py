@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from loclearn_lib import Dataset, InputError
+from loclearn_lib import Dataset, InputError, LocLearn
 from loclearn_lib.cli import main
-from loclearn_lib.data import Photo, load_data, load_splits, read_voc
+from loclearn_lib.data import Photo, load_data, load_splits, read_labels, read_voc
 from loclearn_lib.data.demo.folder import demo_folder
+from loclearn_lib.localization import Weights
+from loclearn_lib.localization.simple import InGroups
+from loclearn_lib.objectness import RandomWindows
 from loclearn_lib.study import Chapter, Panel, Results, Scoreboard, compare, gallery
 from loclearn_lib.study.inputs import without_absent_classes
 from loclearn_lib.study.plan import Planned
@@ -141,3 +144,43 @@ def test_a_gallery_draws_every_layer(demo):
     figure = gallery([[Panel(Photo(demo.test_sets[0].photos[0].path), layers)]])
     drawn = {(box.get_edgecolor(), box.get_linestyle()) for box in figure.axes[0].patches}
     assert len(drawn) == len(figure.legends[0].texts) == 9
+
+
+def test_a_gain_over_given_boxes_takes_in_every_replicate(demo):
+    board = Scoreboard(demo.test_sets[:1], seeds=[0, 1, 2])
+    model = LocLearn(proposer=RandomWindows(), cues=[], weights=Weights(), n_windows=2)
+    board.run(plain=model, grouped=InGroups(model, 2))
+    board.add("true", demo.test_sets[0].dataset())
+    for name in ("plain", "grouped"):
+        assert len({run[0].tobytes() for run in board.boxes[name]}) == 3
+        assert board.gain("true", name).value == pytest.approx(100 - board.corloc(name).value)
+    board.run("hindsight", replicates=1)
+    board.run("hindsight")
+    assert len(board.boxes["hindsight"]) == 3 and board.gain("hindsight", "centre").value > 0
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("niño", "cp1252"),
+        ("forêt", "cp1252"),
+        ("élève", "cp1252"),
+        ("piña", "cp1252"),
+        ("кошка", "cp1251"),
+    ],
+)
+def test_code_pages_give_the_right_letters(word, encoding, tmp_path):
+    (tmp_path / "a.csv").write_text(
+        f"filename,class,x1,y1,x2,y2\n{word}.jpg,{word},0,0,9,9\n", encoding
+    )
+    assert read_labels(str(tmp_path / "a.csv"))[0][::2][:2] == (f"{word}.jpg", word)
+
+
+def test_saving_never_mixes_with_earlier_labels(demo, tmp_path):
+    dataset = Dataset(read_voc(demo_folder())[:2])
+    for kind in ("voc", "yolo"):
+        dataset.save(tmp_path / kind, kind)
+        with pytest.raises(InputError, match="would mix"):
+            dataset[:1].save(tmp_path / kind, kind)
+    dataset.save(tmp_path / "a.json")
+    assert len(read_labels(tmp_path / "a.json")) == 2

@@ -18,6 +18,8 @@ from loclearn_lib.data.folders import is_photo
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
+# A few names cannot tell these from Windows-1252, where a wrong guess would turn niño into nińo.
+_LIKE_WESTERN = ("cp1250", "cp1254", "cp1257", "cp1258", "big5", "cp874", "tis-620")
 MOST_NESTING = 100
 _BLANKS = ("", "none", "null", "nan", "na", "n/a")
 _LARGEST = 1e12  # far beyond any photo, and safe to multiply
@@ -80,7 +82,10 @@ def stated_size(width: object, height: object) -> tuple[int, int] | None:
 def read_text(path: Path) -> str:
     content = path.read_bytes()
     guess = chardet.detect(
-        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
+        content,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        exclude_encodings=_LIKE_WESTERN,
+        max_bytes=len(content) + 1,
     )
     return content.decode(guess["encoding"] or "utf-8", errors="replace")
 
