@@ -93,7 +93,8 @@ class Claims:
         self._add(key, claim, published, rounded, verdict, primary, "figure")
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
+        table = pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
+        return table.astype({"published": float})
 
     def _add(
         self,
