@@ -163,5 +163,7 @@ def bootstrap(by_set: Sequence[np.ndarray], random_state: int = 0) -> Estimate:
 
     replicates = weights(len(tables[0]))
     means = [((replicates @ table) * weights(table.shape[1])).sum(axis=1) for table in tables]
-    low, high = np.quantile(np.mean(means, axis=0), (0.025, 0.975)).round(12) + 0.0  # never -0
-    return Estimate(float(np.mean([table.mean() for table in tables])), float(low), float(high))
+    value = np.mean([table.mean() for table in tables])
+    limits = np.quantile(np.mean(means, axis=0), (0.025, 0.975))
+    # Gains that cancel must give 0, and neither 4e-16 nor -0.
+    return Estimate(*(np.round([value, *limits], 12) + 0.0).tolist())

@@ -34,3 +34,8 @@ def test_the_kinds_of_error():
     truth = np.array([[0, 0, 10, 10], [20, 0, 30, 10]])
     boxes = [[0, 0, 9, 10], [2, 2, 5, 5], [0, 0, 12, 30], [0, 0, 30, 10], [50, 50, 60, 60]]
     assert tuple(kind_of_error(np.array(box), truth) for box in boxes) == OUTCOMES
+
+
+def test_gains_that_cancel_are_written_as_zero():
+    gains = [np.full(3, 0.1), np.full(3, 0.2), np.full(3, -0.3)]
+    assert [f"{number:g}" for number in bootstrap(gains)] == ["0"] * 3
