@@ -49,7 +49,7 @@ class Settings:
     total_windows: int = 10_000
     surf_words: int = 2000
     exact_gist: bool = False
-    solver: Solver = "trws"
+    solver: Solver = "centroid"
     subproblem_solver: Solver = "centroid"
     tuning_trials: int = 96
     learning_iterations: int = 10
@@ -101,6 +101,7 @@ def comes_fitted(name: str) -> bool:
 
 # From the thesis's section 2.1 towards our setups, which also keep the pairwise weights fixed.
 DEPARTURES = ("literal", "normalised", "held out", "one retraining", "standardised")
+_GIST_AXES = 128
 Bases = dict[str, Callable[[], Localizer]]
 _ALIASES = {
     "divided:bits=256": "divided codes",
@@ -117,17 +118,17 @@ _ALIASES = {
 def _classical(s: Settings) -> Bases:
     c = LocLearn(
         n_windows=s.n_windows,
-        cues=gist_cues(s.exact_gist),
+        cues=gist_cues(s.exact_gist, _GIST_AXES),
         solver=s.solver,
         tuning_trials=s.tuning_trials,
     )
-    d = c.but(cues=all_cues(s.exact_gist, s.surf_words))
+    d = c.but(cues=all_cues(s.exact_gist, s.surf_words, _GIST_AXES))
     learning = Learning(s.learning_iterations, s.top_share)
     g = d.but(division=Division(s.total_windows), solver=s.subproblem_solver)
     lbp = c.but(solver="lbp", solver_options={"patience": 10})
     pruning = Pruning(bound_quantile=s.bound_quantile)
     # Each κ, and the fill and the threshold of `repaired`, did best on VOC2007's meta-training sets.
-    binary = c.but(codes=Codes(kappa=4.0))
+    binary = c.but(codes=Codes(kappa=4.0), solver="trws")
     models: dict[str, Localizer] = {
         "whole": FixedBox(0),
         "centre": FixedBox(),
@@ -145,7 +146,7 @@ def _classical(s: Settings) -> Bases:
         "j": g.but(learning=learning),
         "joint": _with_option(d.but(solver="centroid"), "W", str(s.total_windows)),
         "binary": binary,
-        "exact": c.but(codes=Codes(kappa=8.0, exact=True)),
+        "exact": binary.but(codes=Codes(kappa=8.0, exact=True)),
         "divided": c.but(division=g.division),
         "divided codes": binary.but(division=g.division),
         "k": lbp.but(pruning=replace(pruning, fill="infinity")),
@@ -238,7 +239,9 @@ def _departing_up_to(model: LocLearn, last: str) -> LocLearn:
     undone = DEPARTURES[DEPARTURES.index(last) + 1 :]
     if "normalised" in undone:
         model = model.but(
-            cues=[Scaled(c.cue) if isinstance(c, Normalised) else c for c in model.cues]
+            cues=[Scaled(c.cue) if isinstance(c, Normalised) else c for c in model.cues],
+            solver="trws",
+            solver_options={"max_iter": 100},
         )
     if learning := model.learning:
         learning = replace(learning, folds=1) if "held out" in undone else learning

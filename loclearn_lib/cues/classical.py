@@ -9,12 +9,13 @@ from loclearn_lib.cues.shape import Shape
 from loclearn_lib.cues.words import SurfWords
 
 
-def gist_cues(exact_gist: bool = False) -> list[Cue]:
+def gist_cues(exact_gist: bool = False, gist_axes: int | None = None) -> list[Cue]:
     """Shape, and GIST of unit length: setups a, b, c and e.
 
     Parameters
     ----------
     exact_gist : whether to filter every crop.
+    gist_axes : how many principal axes of GIST to keep; by default it stays whole.
 
     Returns
     -------
@@ -25,15 +26,18 @@ def gist_cues(exact_gist: bool = False) -> list[Cue]:
     >>> [cue.name for cue in gist_cues()]
     ['shape', 'gist']
     """
-    return [Shape(), Normalised(Gist(exact_gist), power=1)]
+    return [Shape(), Normalised(Gist(exact_gist), power=1, components=gist_axes)]
 
 
-def all_cues(exact_gist: bool = False, surf_words: int = 2000) -> list[Cue]:
+def all_cues(
+    exact_gist: bool = False, surf_words: int = 2000, gist_axes: int | None = None
+) -> list[Cue]:
     """Those two with HOG, colour and SURF: setups d and f.
 
     Parameters
     ----------
-    exact_gist, surf_words : whether to filter every crop, and the size of the vocabulary.
+    exact_gist, gist_axes : as `gist_cues` takes them.
+    surf_words : the size of the vocabulary.
 
     Returns
     -------
@@ -45,7 +49,7 @@ def all_cues(exact_gist: bool = False, surf_words: int = 2000) -> list[Cue]:
     ['shape', 'gist', 'hog', 'colour', 'surf']
     """
     return [
-        *gist_cues(exact_gist),
+        *gist_cues(exact_gist, gist_axes),
         Normalised(Hog(), components=64, whiten=True),
         Normalised(ColourHistogram(), components=128),
         Normalised(SurfWords(surf_words), components=128, whiten=True),

@@ -72,8 +72,12 @@ def _responses(pixels: np.ndarray) -> np.ndarray:
     flat = spectrum.reshape(3, -1)
     scales = []
     for step, positions, gains in _bands(*spectrum.shape[1:]):
-        energy = np.abs(fft.ifft2(flat.take(positions, axis=1) * gains, overwrite_x=True))
-        scales.append(_cell_means(energy, step, _STRIDE) / step**2)
+        energy = np.empty((3, *gains.shape), np.float32)
+        for colour, k in np.ndindex(energy.shape[:2]):  # one by one, they stay in the cache
+            band = flat[colour].take(positions[k]) * gains[k]
+            pairs = cv2.idft(band.view(np.float32).reshape(*band.shape, 2))  # twice SciPy's speed
+            np.abs(pairs.view(np.complex64)[..., 0], out=energy[colour, k])
+        scales.append(_cell_means(energy, step, _STRIDE) / flat.shape[1])
     return np.concatenate(scales, axis=2).reshape(*scales[0].shape[:2], -1)
 
 

@@ -8,6 +8,9 @@ from numba import njit
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.integral import label_integral
+
+_MOST_INTEGRATED = 500  # bins: with more, an integral image costs more than counting
 
 
 class HistogramCue(Cue):
@@ -35,6 +38,8 @@ class HistogramCue(Cue):
         used = np.bincount(bins.ravel()) > 0
         labels = (used.cumsum() - 1).astype(np.uint16)[bins]
         relative = to_relative(windows, photo.size)
+        if labels.shape[2] == 1 and used.sum() < min(len(windows), _MOST_INTEGRATED):
+            return np.flatnonzero(used), _from_integral(label_integral(labels[..., 0]), relative)
         return np.flatnonzero(used), label_histograms(labels, relative, used.sum())
 
 
@@ -62,3 +67,30 @@ def label_histograms(labels: np.ndarray, relative: np.ndarray, bins: int) -> np.
         for b in range(bins):
             histograms[w, b], tally[b] = tally[b], 0
     return histograms
+
+
+@njit(cache=True)
+def _from_integral(sums: np.ndarray, relative: np.ndarray) -> np.ndarray:
+    """The same from `label_integral`. Each axis has a first cell, a last one, and those between."""
+    histograms = np.zeros((len(relative), sums.shape[2]), np.float32)
+    for w, (left, top, right, bottom) in enumerate(relative):
+        across, found = _spans(left, right, sums.shape[1] - 1), histograms[w]
+        for y0, y1, down in _spans(top, bottom, len(sums) - 1):
+            for x0, x1, share in across:
+                weight = np.float32(down * share)
+                a, b, c, d = sums[y1, x1], sums[y0, x1], sums[y1, x0], sums[y0, x0]
+                for k in range(len(found)):
+                    found[k] += weight * (a[k] - b[k] - c[k] + d[k])  # whole numbers, so exact
+    return histograms
+
+
+@njit(cache=True, inline="always")
+def _spans(start: float, end: float, cells: int) -> tuple[tuple[int, int, float], ...]:
+    start, end = max(start, 0) * cells, min(end, 1) * cells
+    first = int(start)
+    last = max(int(np.ceil(end)) - 1, first + 1)
+    return (
+        (first, first + 1, (min(first + 1, end) - start) / (end - start)),
+        (first + 1, last, 1 / (end - start)),
+        (last, min(last + 1, cells), max(end - last, 0) / (end - start)),
+    )

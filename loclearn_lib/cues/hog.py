@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.cues.cue import Cue
@@ -50,20 +51,31 @@ def _hog_pyramid(photo: Photo) -> Arrays:
 def _responses(pixels: np.ndarray) -> np.ndarray:
     """Each pixel votes with its strongest colour's gradient, for the two nearest orientations."""
     dx, dy = (cv2.Sobel(pixels, cv2.CV_32F, x, 1 - x, ksize=1) for x in (1, 0))
-    strongest = (dx**2 + dy**2).argmax(axis=2, keepdims=True)
-    dx, dy = (np.take_along_axis(d, strongest, axis=2)[..., 0] for d in (dx, dy))
+    dx, dy = _strongest(dx, dy)
     energy = dx**2 + dy**2
     strength = np.sqrt(energy / (cv2.GaussianBlur(energy, (0, 0), 6) + _NOISE**2))
-    position = np.arctan2(dy, dx) * (_ORIENTATIONS / np.pi)
-    lower = np.floor(position).astype(int)
+    return _votes(np.arctan2(dy, dx) * (_ORIENTATIONS / np.pi), strength)
 
-    rows, columns = pixels.shape[0] // _STRIDE, pixels.shape[1] // _STRIDE
-    y, x = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
-    cell = (y // _STRIDE * columns + x // _STRIDE) * _ORIENTATIONS
-    votes = np.zeros(rows * columns * _ORIENTATIONS)
-    for orientation in (lower, lower + 1):
-        share = strength * (1 - np.abs(position - orientation))
-        votes += np.bincount(
-            (cell + orientation % _ORIENTATIONS).ravel(), share.ravel(), len(votes)
-        )
-    return votes.reshape(rows, columns, _ORIENTATIONS) / _STRIDE**2
+
+@njit(cache=True)
+def _strongest(dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+    """(2, rows, columns): each pixel's gradient in the colour where it is longest."""
+    found = np.zeros((2, *dx.shape[:2]), np.float32)
+    for y, x in np.ndindex(dx.shape[:2]):
+        longest, best = np.float32(0), 0
+        for c in range(3):
+            length = dx[y, x, c] ** 2 + dy[y, x, c] ** 2
+            longest, best = max(longest, length), c if length > longest else best
+        found[0, y, x], found[1, y, x] = dx[y, x, best], dy[y, x, best]
+    return found
+
+
+@njit(cache=True)
+def _votes(position: np.ndarray, strength: np.ndarray) -> np.ndarray:
+    votes = np.zeros((len(position) // _STRIDE, position.shape[1] // _STRIDE, _ORIENTATIONS))
+    for y, x in np.ndindex(position.shape):
+        lower = int(np.floor(position[y, x]))
+        upper_share, row, column = position[y, x] - lower, y // _STRIDE, x // _STRIDE
+        votes[row, column, lower % _ORIENTATIONS] += strength[y, x] * (1 - upper_share)
+        votes[row, column, (lower + 1) % _ORIENTATIONS] += strength[y, x] * upper_share
+    return votes / _STRIDE**2

@@ -73,6 +73,8 @@ class Normalised(Cue):
         return _unit(projected) if self.whiten else projected
 
     def _raised(self, values: np.ndarray) -> np.ndarray:
+        if self.power == 1:
+            return values.copy()
         if values.min(initial=0) < 0:
             return np.sign(values) * np.abs(values) ** self.power
         return values**self.power

@@ -15,7 +15,7 @@ _PHOTOS = 100
 
 @dataclass
 class Scaled(Cue):
-    """Another cue times one number, which gives meta-training windows a total variance of one half.
+    """Another cue times the power of two that brings its total variance nearest one half.
 
     Parameters
     ----------
@@ -41,7 +41,9 @@ class Scaled(Cue):
         cue, step = self.cue.fit(photos, windows), -(-len(photos) // _PHOTOS)
         sample = zip(photos[::step], windows[::step], strict=True)
         rows = parallel_map(lambda pair: cue.describe(pair[0], pair[1][:20]), sample, cue.name)
-        self.factor_ = float(f"{(2 * np.vstack(rows).var(axis=0).sum() or 1) ** -0.5:.3g}")
+        self.factor_ = float(
+            2 ** np.round(np.log2(2 * np.vstack(rows).var(axis=0).sum() or 1) / -2)
+        )
         return self
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ def dense_surf(pixels: np.ndarray) -> np.ndarray:
     rows, columns = (max(1, round(side / STEP)) for side in pixels.shape[:2])
     grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (columns * STEP, rows * STEP))
     offsets = np.arange(_SAMPLES) - (_SAMPLES - 1) / 2
-    weights = np.exp(-(offsets[:, None] ** 2 + offsets**2) / (2 * 3.3**2)).astype(np.float32)
+    weights = np.exp(-(offsets**2) / (2 * 3.3**2)).astype(np.float32)
     descriptors = np.stack(
         [
             _sum_regions(*_haar(grey, scale), weights, rows, columns, STEP // scale)
@@ -27,7 +27,9 @@ def dense_surf(pixels: np.ndarray) -> np.ndarray:
         ],
         axis=2,
     )
-    return descriptors / (np.linalg.norm(descriptors, axis=-1, keepdims=True) + _FLAT)
+    return descriptors / (
+        np.sqrt(np.einsum("...d,...d", descriptors, descriptors))[..., None] + _FLAT
+    )
 
 
 def _haar(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
@@ -45,18 +47,18 @@ def _haar(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
 def _sum_regions(
     dx: np.ndarray, dy: np.ndarray, weights: np.ndarray, rows: int, columns: int, step: int
 ) -> np.ndarray:
-    descriptors = np.empty((rows, columns, 64), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            for region in range(16):
-                across = down = across_size = down_size = np.float32(0)
-                for i in range(region // 4 * 5, region // 4 * 5 + 5):
-                    for j in range(region % 4 * 5, region % 4 * 5 + 5):
-                        u = weights[i, j] * dx[row * step + i, column * step + j]
-                        v = weights[i, j] * dy[row * step + i, column * step + j]
-                        across, across_size = across + u, across_size + abs(u)
-                        down, down_size = down + v, down_size + abs(v)
-                sums = (across, down, across_size, down_size)
-                for k in range(4):
-                    descriptors[row, column, 4 * region + k] = sums[k]
-    return descriptors
+    """The Gaussian is separable, so each band of five rows is summed once for all its points."""
+    descriptors = np.zeros((rows, columns, 4, 4, 4), np.float32)
+    for row, band in np.ndindex(rows, 4):
+        sums = np.zeros((4, dx.shape[1]), np.float32)
+        for i in range(5 * band, 5 * band + 5):
+            for k, line in enumerate((dx[row * step + i], dy[row * step + i])):
+                for x in range(len(line)):
+                    sums[k, x] += weights[i] * line[x]
+                    sums[k + 2, x] += weights[i] * abs(line[x])
+        for column, region, k in np.ndindex(columns, 4, 4):
+            total = np.float32(0)
+            for j in range(5 * region, 5 * region + 5):
+                total += weights[j] * sums[k, np.uint32(column * step + j)]
+            descriptors[row, column, band, region, k] = total
+    return descriptors.reshape(rows, columns, 64)

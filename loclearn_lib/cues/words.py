@@ -58,12 +58,12 @@ class SurfWords(HistogramCue):
 
 @cached
 def _surf_words(photo: Photo, vocabulary: np.ndarray) -> Arrays:
-    half_norms = (vocabulary**2).sum(axis=1) / 2
-    words = [  # row by row, so that the scores stay in the processor's cache
-        (row.reshape(-1, 64) @ vocabulary.T - half_norms).argmax(axis=1).reshape(row.shape[:2])
-        for row in dense_surf(photo.pixels())
-    ]
-    return {"words": np.array(words, np.uint16)}
+    """The nearest centre c has the largest (x, 1) · (c, −|c|² / 2)."""
+    centres = np.vstack([vocabulary.T, -(vocabulary**2).sum(axis=1) / 2])
+    points = np.insert(dense_surf(photo.pixels()), 64, 1, axis=-1)
+    # Row by row, so that the scores stay in the processor's cache.
+    words = [(row.reshape(-1, 65) @ centres).argmax(axis=1) for row in points]
+    return {"words": np.array(words, np.uint16).reshape(points.shape[:3])}
 
 
 @cached

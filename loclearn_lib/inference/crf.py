@@ -1,6 +1,8 @@
 """The CRF of LocLearn, whose pairwise potentials are squared distances."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +10,8 @@ from numpy.typing import ArrayLike
 from loclearn_lib.inference.nodes import CRF, finite_array
 from loclearn_lib.inference.tables import TableCRF
 from loclearn_lib.runtime.errors import InputError
+
+_MOST_KEPT_LABELS = 10_000  # of all nodes together, whose tables take 200 MB
 
 
 class DistanceCRF(CRF):
@@ -42,12 +46,19 @@ class DistanceCRF(CRF):
             if not 0 <= weight < np.inf:
                 raise InputError(f"the weight of {cue!r} must be finite and not negative: {weight}")
         self.features = {cue: self._checked_features(cue, list(x)) for cue, x in features.items()}
-        rho = np.ones(len(self)) if responsibilities is None else np.array(responsibilities, float)
-        if rho.shape != (len(self),):
-            raise InputError(f"expected {len(self)} responsibilities, not the shape {rho.shape}")
-        for node in np.flatnonzero(~(np.isfinite(rho) & (rho >= 0))):
-            raise InputError(f"node {node}: the responsibility must be finite and not negative")
-        self.responsibilities = rho
+        self.responsibilities = self._checked_responsibilities(responsibilities)
+        self._distances: list[TableCRF] | None = None  # shared by those that are `reweighted`
+
+    def reweighted(self, unary: Iterable[ArrayLike], responsibilities: ArrayLike) -> Self:
+        """The same distances with other costs and ρ. Small tables are then computed only once."""
+        other = copy(self)
+        CRF.__init__(other, unary)
+        if not np.array_equal(other.sizes, self.sizes):
+            raise InputError("new unary costs must have as many labels as the old")
+        other.responsibilities = self._checked_responsibilities(responsibilities)
+        if self._distances is None and self.offsets[-1] <= _MOST_KEPT_LABELS:
+            other._distances = []
+        return other
 
     def energy(self, labels: ArrayLike) -> float:
         """The energy in float64, by code that no solver shares."""
@@ -80,15 +91,38 @@ class DistanceCRF(CRF):
         rho = self.responsibilities
         crf = TableCRF(weight * costs for weight, costs in zip(rho, self.unary, strict=True))
         crf.tables_into(0)
+        if self._distances is None:
+            return self._filled(crf, rho)
+        if not self._distances:
+            self._distances.append(self._filled(TableCRF(self.unary), np.ones(len(self))))
+        for node in range(1, len(self)):
+            factors = (rho[node] * rho[:node]).astype(np.float32).repeat(self.sizes[:node])[:, None]
+            np.multiply(self._distances[0].tables_into(node), factors, out=crf.tables_into(node))
+        return crf
+
+    def _filled(self, crf: TableCRF, rho: np.ndarray) -> TableCRF:
         # ρρ'|x − y|² = ρ(x, |x|², 1) · ρ'(−2y, 1, |y|²), so a matrix product writes whole tables.
         left = self.points(spare_columns=2)
         left[:, -2], left[:, -1] = np.einsum("wd,wd->w", left[:, :-2], left[:, :-2]), 1
+        if not (
+            used := left.any(axis=0)
+        ).all():  # most bins of a histogram are empty in a whole set
+            used[-2:] = True
+            left = left.compress(used, axis=1)
         left *= rho.astype(np.float32).repeat(self.sizes)[:, None]
         for node in range(1, len(self)):
             rows = left[self.offsets[node] : self.offsets[node + 1]]
             right = np.column_stack([-2 * rows[:, :-2], rows[:, -1], rows[:, -2]])
             np.matmul(left[: self.offsets[node]], right.T, out=crf.tables_into(node))
         return crf
+
+    def _checked_responsibilities(self, given: ArrayLike | None) -> np.ndarray:
+        rho = np.ones(len(self)) if given is None else np.array(given, float)
+        if rho.shape != (len(self),):
+            raise InputError(f"expected {len(self)} responsibilities, not the shape {rho.shape}")
+        for node in np.flatnonzero(~(np.isfinite(rho) & (rho >= 0))):
+            raise InputError(f"node {node}: the responsibility must be finite and not negative")
+        return rho
 
     def _checked_features(self, cue: str, given: list[ArrayLike]) -> list[np.ndarray]:
         if len(given) != len(self):

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import Solver, solve
 from loclearn_lib.localization.candidates import Candidates, chosen
@@ -113,12 +114,17 @@ class Loop(Part):
         """
         stages: list[Solution] = []
         unary, rho = self._generic(candidates)
+        keeps_distances = self.learning and type(self.potentials) is Potentials
+        plain = cast(DistanceCRF, self.first_crf(candidates)) if keeps_distances else None
         for _ in range(1 + (self.learning.iterations if self.learning else 0)):
             if stages:
                 unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
             if pinned is not None and pinned.any():
                 rho = rho * pin_weights(pinned) / (rho @ pin_weights(pinned))
-            crf = self.potentials.crf(candidates, unary, self.weights.pairwise, rho)
+            if plain:
+                crf: CRF = (plain := plain.reweighted(unary, rho))
+            else:
+                crf = self.potentials.crf(candidates, unary, self.weights.pairwise, rho)
             stages.append(solve(crf, self.solver, **self.solver_options))
             scale, counts = getattr(crf, "scale", 1), getattr(crf, "counts", np.empty(0))
             del crf  # its tables, before the next are built

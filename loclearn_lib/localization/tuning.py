@@ -12,21 +12,27 @@ import numpy as np
 
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.cues.shape import Shape
+from loclearn_lib.localization.candidates import chosen
 from loclearn_lib.localization.learning import Learning
-from loclearn_lib.localization.loop import Loop
+from loclearn_lib.localization.loop import Loop, total
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.trials import TrialSet
+from loclearn_lib.localization.voting import vote
 from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
-from loclearn_lib.runtime.workers import parallel_map
+from loclearn_lib.runtime.workers import parallel_map, thread_map
 
 _ROUNDS = 4
-_LEARNING_ROUNDS = 2  # while tuning: later rounds change little and cost the same
+_TEMPERATURES = 0.01 * 2.0 ** np.arange(4)
+
+Weighting = Callable[[list[float]], Weights]
+Score = Callable[[list[Weights]], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Tuner:
-    """Meta-training problems with their true boxes. The matrix-free solver runs the trials."""
+    """Meta-training problems with their true boxes."""
 
     problems: Sequence[Problem]
     truth: Sequence[Sequence[np.ndarray]]
@@ -36,99 +42,114 @@ class Tuner:
 
     def pairwise(self, objectness: float) -> Weights:
         """The pairwise weights, against an objectness weight that stays fixed."""
-        if not (names := [cue.name for cue in self.cues]):
+        if not self.cues:
             return Weights(objectness)
-
-        def weights(values: list[float]) -> Weights:
-            return Weights(objectness, dict(zip(names, values, strict=True)))
-
-        # With no unary term only the ratios between cues matter.
-        scales = 2.0 ** np.arange(-4, 4) if objectness else np.ones(1)
-        start = self._best_scale(weights, np.ones(len(names)), scales)
-        trials = self.trials if len(names) > 2 else self.trials // 2
-        return weights(self._cross_entropy(weights, start, trials))
+        plain = replace(self, problems=[problem.without_negatives() for problem in self.problems])
+        return self._pairwise(objectness, _tune_pairwise(plain, objectness)["values"].tolist())
 
     def appearance(self, fixed: Weights, learning: Learning, jointly: bool = False) -> Weights:
         """The SVMs' weights and the trust in them and, `jointly`, the pairwise weights once more.
 
-        Trials are costly, so there are fewer.
+        The SVMs are trained once, on the choices of the `fixed` weights, and serve every trial.
         """
-        names = [cue.name for cue in self.cues if not isinstance(cue, Shape)]
-        learning = replace(learning, iterations=min(learning.iterations, _LEARNING_ROUNDS))
-
-        def weights(values: list[float]) -> Weights:
-            trust, *pairwise = values[len(names) :]
-            return Weights(
-                fixed.objectness,
-                fixed.pairwise | dict(zip(fixed.pairwise, pairwise, strict=False)),
-                dict(zip(names, values, strict=False)),
-                trust * learning.standardised,
-            )
-
-        shares = np.array([1 / len(names)] * len(names) + [5.0])
-        scales = 0.01 * 2.5 ** np.arange(4) if learning.standardised else 0.03 * 4.0 ** np.arange(5)
-        start = self._best_scale(weights, shares, scales, learning)
-        start = np.append(start, list(fixed.pairwise.values()) * jointly)
-        return weights(self._cross_entropy(weights, start, self.trials // 3, learning))
+        values = _tune_appearance(self, fixed, learning, jointly)["values"].tolist()
+        return self._appearance(fixed, learning, values)
 
     def voting(self, fixed: Weights, learning: Learning | None) -> Weights:
         """The temperature of box voting."""
+        loop = Loop(fixed, learning, "centroid")
+        sets = zip(self.problems, self.truth, strict=True)
+        found = parallel_map(lambda pair: _votes(loop, self.cues, *pair)["scores"], sets, "tuning")
+        return replace(fixed, voting=float(_TEMPERATURES[np.hstack(found).mean(axis=1).argmax()]))
 
-        def weights(values: list[float]) -> Weights:
-            return replace(fixed, voting=values[0])
+    @property
+    def _learned_cues(self) -> list[str]:
+        return [cue.name for cue in self.cues if not isinstance(cue, Shape)]
 
-        return weights(
-            self._best_scale(weights, np.ones(1), 0.01 * 2.0 ** np.arange(4), learning).tolist()
+    def _pairwise(self, objectness: float, values: list[float]) -> Weights:
+        return Weights(objectness, {c.name: v for c, v in zip(self.cues, values, strict=True)})
+
+    def _appearance(self, fixed: Weights, learning: Learning, values: list[float]) -> Weights:
+        trust, *pairwise = values[len(self._learned_cues) :]
+        return Weights(
+            fixed.objectness,
+            fixed.pairwise | dict(zip(fixed.pairwise, pairwise, strict=False)),
+            dict(zip(self._learned_cues, values, strict=False)),
+            trust * learning.standardised,
         )
 
-    def scores(self, trials: Sequence[Weights], learning: Learning | None = None) -> np.ndarray:
-        """Each trial's mean `soft_correct` over all photos."""
-        loops = [Loop(weights, learning, "centroid", {"restarts": 4}) for weights in trials]
-        sets = zip(self.problems, self.truth, strict=True)
-        found = parallel_map(partial(_score_set, loops, self.cues, bool(learning)), sets, "tuning")
-        return np.concatenate(found, axis=1).mean(axis=1)
-
-    def _best_scale(
-        self,
-        weights: Callable[[list[float]], Weights],
-        values: np.ndarray,
-        scales: np.ndarray,
-        learning: Learning | None = None,
-    ) -> np.ndarray:
-        scores = self.scores([weights((scale * values).tolist()) for scale in scales], learning)
-        return scales[scores.argmax()] * values
-
     def _cross_entropy(
-        self,
-        weights: Callable[[list[float]], Weights],
-        start: np.ndarray,
-        trials: int,
-        learning: Learning | None = None,
-    ) -> list[float]:
+        self, weights: Weighting, score: Score, start: np.ndarray, trials: int
+    ) -> Arrays:
         """Draw logarithms around a centre, move it to the mean of the best quarter, and narrow."""
         rng = np.random.default_rng(self.seed)
         centre, rounds = np.log(start), min(_ROUNDS, max(1, trials // 16))
         for spread in 1.2 * 0.75 ** np.arange(rounds):
             steps = spread * rng.normal(size=(max(2, trials // rounds // 2), len(centre)))
             drawn = centre + np.concatenate([steps, -steps])
-            scores = self.scores([weights(np.exp(logs).tolist()) for logs in drawn], learning)
+            scores = score([weights(np.exp(logs).tolist()) for logs in drawn])
             centre = drawn[np.argsort(-scores, kind="stable")[: len(drawn) // 4]].mean(axis=0)
-        return [float(f"{value:.3g}") for value in np.exp(centre)]
+        return {"values": np.array([float(f"{value:.3g}") for value in np.exp(centre)])}
 
 
-def _score_set(
-    loops: list[Loop],
-    cues: Sequence[Cue],
-    learns: bool,
-    known: tuple[Problem, Sequence[np.ndarray]],
+def _best_scale(
+    weights: Weighting, score: Score, values: np.ndarray, scales: np.ndarray
 ) -> np.ndarray:
-    problem, truth = known
-    problem = problem if learns else problem.without_negatives()
-    boxes = _trial_boxes(loops, cues, problem)["boxes"]
-    return np.array([soft_correct(overlaps(trial, truth)) for trial in boxes])
+    return scales[score([weights((scale * values).tolist()) for scale in scales]).argmax()] * values
+
+
+def _score(
+    sets: Sequence[TrialSet], stages: Sequence[Learning | None], trials: list[Weights]
+) -> np.ndarray:
+    """Each trial's mean `soft_correct`, over all photos and these stages."""
+
+    def rewards(s: TrialSet) -> np.ndarray:
+        return np.hstack([chosen(s.rewards, s.labels(trials, stage)) for stage in stages])
+
+    return np.hstack(thread_map(rewards, sets)).mean(axis=1)
 
 
 @cached
-def _trial_boxes(loops: list[Loop], cues: Sequence[Cue], problem: Problem) -> Arrays:
-    described = problem.describe(cues)
-    return {"boxes": np.array([loop.run(*described).boxes for loop in loops])}
+def _tune_pairwise(tuner: Tuner, objectness: float) -> Arrays:
+    cues, known = tuner.cues, zip(tuner.problems, tuner.truth, strict=True)
+    sets = parallel_map(lambda pair: TrialSet.of(*pair, cues), known, "tuning")
+    weights, score = partial(tuner._pairwise, objectness), partial(_score, sets, [None])
+    # With no unary term only the ratios between cues matter.
+    scales = 2.0 ** np.arange(-4, 4) if objectness else np.ones(1)
+    start = _best_scale(weights, score, np.ones(len(cues)), scales)
+    return tuner._cross_entropy(weights, score, start, tuner.trials // (1 if len(cues) > 2 else 2))
+
+
+@cached
+def _tune_appearance(tuner: Tuner, fixed: Weights, learning: Learning, jointly: bool) -> Arrays:
+    cues, names = tuner.cues, tuner._learned_cues
+
+    def learned(known: tuple[Problem, Sequence[np.ndarray]]) -> TrialSet:
+        labels = (one := TrialSet.of(*known, cues)).labels([fixed])[0]
+        candidates, negatives = known[0].describe(cues)
+        scores = {
+            cue: learning.appearance(candidates, labels, {cue: 1}, negatives) for cue in names
+        }
+        return one.learned(labels, scores)
+
+    sets = parallel_map(learned, zip(tuner.problems, tuner.truth, strict=True), "tuning")
+    # Pairwise weights that move also decide what the SVMs learn from, so the first stage counts too.
+    score = partial(_score, sets, [None, learning] if jointly else [learning])
+    weights = partial(tuner._appearance, fixed, learning)
+    shares = np.array([1 / len(names)] * len(names) + [5.0])
+    scales = 0.01 * 2.5 ** np.arange(4) if learning.standardised else 0.03 * 4.0 ** np.arange(5)
+    start = _best_scale(weights, score, shares, scales)
+    start = np.append(start, list(fixed.pairwise.values()) * jointly)
+    return tuner._cross_entropy(weights, score, start, tuner.trials * 2 // 3)
+
+
+@cached
+def _votes(
+    loop: Loop, cues: Sequence[Cue], problem: Problem, truth: Sequence[np.ndarray]
+) -> Arrays:
+    trace = loop.run(*problem.describe(cues), with_costs=True)
+    pairs = list(zip(trace.windows, total(trace.costs), strict=True))
+    boxes = (
+        np.array([vote(*pair, temperature) for pair in pairs]) for temperature in _TEMPERATURES
+    )
+    return {"scores": np.array([soft_correct(overlaps(found, truth)) for found in boxes])}

@@ -62,14 +62,20 @@ class Objectness(Proposer):
 def _objectness_windows(
     tables: Arrays, photo: Photo, count: int, pool_size: int, overlap: float | None, seed: int
 ) -> Arrays:
-    maps, rng = objectness_maps(photo), photo.rng(seed)
-    pool = salient_pool(maps, pool_size, rng)
-    scores = posterior(tables, measures(maps, pool))
+    pool, scores = _scored_pool(tables, photo, pool_size).values()
     if overlap is None:
-        chosen = sample_multinomial(scores, count, rng)
+        chosen = sample_multinomial(scores, count, photo.rng(seed, 2))
     else:
         chosen = suppress(pool, scores, count, overlap)
     return {"windows": to_pixels(pool[chosen] / CELLS, photo.size), "scores": scores[chosen]}
+
+
+@cached
+def _scored_pool(tables: Arrays, photo: Photo, size: int) -> Arrays:
+    """One pool serves every seed and count: it is far larger than what is drawn from it."""
+    maps = objectness_maps(photo)
+    pool = salient_pool(maps, size, photo.rng())
+    return {"windows": pool.astype(np.uint8), "scores": posterior(tables, measures(maps, pool))}
 
 
 def posterior(tables: Arrays, measured: np.ndarray) -> np.ndarray:

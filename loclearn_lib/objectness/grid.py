@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 from numba import njit
 
+from loclearn_lib.integral import integral_image, label_integral
+
 CELLS = 80
 LABEL_SIDE = 3 * CELLS  # label images are kept at three pixels a cell
 
 
 def integral(cells: np.ndarray) -> np.ndarray:
     """The (CELLS + 1, CELLS + 1, C) integral image of a (CELLS, CELLS, C) map."""
-    sums = np.zeros((CELLS + 1, CELLS + 1, cells.shape[2]), np.float32)
-    sums[1:, 1:] = cells.cumsum(0, dtype=np.float32).cumsum(1)
-    return sums
+    return integral_image(cells.astype(np.float32))
 
 
 def to_cells(image: np.ndarray) -> np.ndarray:
@@ -28,23 +28,12 @@ def to_label_image(labels: np.ndarray) -> np.ndarray:
     """Labels resampled to `LABEL_SIDE` and renumbered from zero, so that no channel is empty."""
     size = (LABEL_SIDE, LABEL_SIDE)
     sampled = cv2.resize(labels.astype(np.uint16), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return np.unique(sampled, return_inverse=True)[1].reshape(size).astype(np.uint16)
+    return ((np.bincount(sampled.ravel()) > 0).cumsum() - 1).astype(np.uint16)[sampled]
 
 
-@njit(cache=True)
-def label_integral(labels: np.ndarray) -> np.ndarray:
+def label_counts(labels: np.ndarray) -> np.ndarray:
     """The integral image of each label's pixel count, one channel a label."""
-    step = LABEL_SIDE // CELLS
-    sums = np.zeros((CELLS + 1, CELLS + 1, labels.max() + 1), np.float32)
-    for row in range(CELLS):
-        running = np.zeros(sums.shape[2], np.float32)
-        for column in range(CELLS):
-            for y in range(row * step, (row + 1) * step):
-                for x in range(column * step, (column + 1) * step):
-                    running[labels[y, x]] += 1
-            for label in range(len(running)):
-                sums[row + 1, column + 1, label] = sums[row, column + 1, label] + running[label]
-    return sums
+    return label_integral(labels, LABEL_SIDE // CELLS)
 
 
 @njit(cache=True)

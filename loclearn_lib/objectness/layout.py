@@ -10,7 +10,7 @@ from skimage.graph import MCP_Geometric
 
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.contrast import colour_contrast
-from loclearn_lib.objectness.grid import CELLS, integral, label_integral, to_cells, window_sums
+from loclearn_lib.objectness.grid import CELLS, integral, label_counts, to_cells, window_sums
 from loclearn_lib.objectness.pool import objectness_maps
 from loclearn_lib.objectness.saliency import saliency
 from loclearn_lib.objectness.straddling import straddling, superpixels
@@ -70,17 +70,17 @@ def layout_features(maps: Arrays, windows: np.ndarray, aspect: float) -> np.ndar
         np.abs(windows[:, :2] + windows[:, 2:] - CELLS) / CELLS,
         np.log(aspect * sides[:, 0] / sides[:, 1]),
         np.sqrt(saliency(maps["saliency"], windows)),
-        colour_contrast(label_integral(maps["colours"]), windows),
+        colour_contrast(label_counts(maps["colours"]), windows),
     ]
     for name in _SEGMENTATIONS:
-        counts = label_integral(maps[name])
+        counts = label_counts(maps[name])
         columns += [straddling(counts, windows), _slack(counts, windows)]
     sums = integral(maps["figure"])
     for region in _regions(windows):
         cells = (region[:, 2] - region[:, 0]) * (region[:, 3] - region[:, 1])
         columns.append(np.sqrt(window_sums(sums, region).clip(0) / cells.clip(1)[:, None]))
     columns.append(window_sums(sums, windows) / CELLS**2)
-    return np.column_stack([column.astype(np.float32) for column in columns])
+    return np.vstack([column.T for column in columns], dtype=np.float32).T
 
 
 def _regions(windows: np.ndarray) -> list[np.ndarray]:

@@ -24,6 +24,7 @@ from loclearn_lib.runtime.workers import parallel_map
 _HIDDEN = (64, 32, 32)
 _TRAINING_WINDOWS = 250_000  # over all photos
 _MOST_FROM_A_PHOTO = 1000
+_ROWS_AT_ONCE = 500  # their layers stay in the processor's cache
 
 
 @dataclass
@@ -85,10 +86,13 @@ class LearnedObjectness(Proposer):
 
 def predict(network: Arrays, features: np.ndarray) -> np.ndarray:
     """A stored network's output for each row of `features`."""
-    values = (features - network["mean"]) / network["scale"]
+    values = features - network["mean"]
     for layer in range(len(_HIDDEN) + 1):
-        values = np.maximum(values, 0) if layer else values
-        values = values @ network[f"weights{layer}"] + network[f"biases{layer}"]
+        weights = network[f"weights{layer}"]
+        values = values @ (weights if layer else weights / network["scale"][:, None])
+        values += network[f"biases{layer}"]
+        if layer < len(_HIDDEN):
+            np.maximum(values, 0, out=values)
     return values[:, 0]
 
 
@@ -107,7 +111,8 @@ def _learned_windows(
     networks: list[Arrays], photo: Photo, count: int, pool_size: int, overlap: float, seed: int
 ) -> Arrays:
     pool, features = _pool(photo, pool_size, seed)
-    scores = np.mean([predict(network, features) for network in networks], axis=0)
+    blocks = np.array_split(features, -(-len(pool) // _ROWS_AT_ONCE))
+    scores = np.hstack([np.mean([predict(net, x) for net in networks], axis=0) for x in blocks])
     kept = suppress(pool, scores, count, overlap)
     return {"windows": pool[kept], "scores": scores[kept].clip(0, 1)}
 

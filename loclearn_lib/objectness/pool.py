@@ -4,7 +4,7 @@ import numpy as np
 
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.contrast import colour_contrast, colour_labels
-from loclearn_lib.objectness.grid import label_integral, uniform_windows
+from loclearn_lib.objectness.grid import label_counts, uniform_windows
 from loclearn_lib.objectness.saliency import saliency, saliency_maps
 from loclearn_lib.objectness.sampling import sample_multinomial
 from loclearn_lib.objectness.straddling import straddling, superpixels
@@ -35,7 +35,7 @@ def measures(maps: Arrays, windows: np.ndarray) -> np.ndarray:
     return np.column_stack(
         [
             saliency(maps["saliency"], windows),
-            colour_contrast(label_integral(maps["colours"]), windows),
-            straddling(label_integral(maps["superpixels"]), windows),
+            colour_contrast(label_counts(maps["colours"]), windows),
+            straddling(label_counts(maps["superpixels"]), windows),
         ]
     )

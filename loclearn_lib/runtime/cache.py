@@ -130,7 +130,7 @@ def memoized(function: Callable[P, R]) -> Callable[P, R]:
 
 def _key(*values: object) -> str:
     try:
-        return fingerprint(values)
+        return fingerprint(values, quick=True)
     except NoFingerprint as error:
         warnings.warn(f"not cached, since {error}", stacklevel=1)
         return ""

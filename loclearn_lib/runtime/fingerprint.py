@@ -24,6 +24,7 @@ from types import (
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from loclearn_lib.runtime.library_code import SOURCES, library_code
 
@@ -41,15 +42,17 @@ class NoFingerprint(TypeError):
     """A value whose content cannot be known, such as an open file."""
 
 
-def fingerprint(value: object) -> str:
+def fingerprint(value: object, quick: bool = False) -> str:
     """Digest a value by its content, and a `Path` by that of its files too.
 
     The library's code stands for all of the library that it imports. A user's code stands for what
     it is in memory, with all that it refers to; and an installed package's for its version and the one
     module that defines it.
     An object with `__fingerprint__()` stands for what that returns.
+
+    A `quick` digest takes a tenth of the time on large arrays. Stored files hold the other kind.
     """
-    digest = hashlib.sha256()
+    digest = xxhash.xxh3_128() if quick else hashlib.sha256()
     try:
         for part in _parts(value, {}):
             digest.update(len(part).to_bytes(8))
@@ -78,7 +81,7 @@ def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
     if value is None or isinstance(value, str | bytes | int | float):
         yield repr(value).encode()
     elif type(value) is np.ndarray and not value.dtype.hasobject:
-        yield f"{value.dtype}{value.shape}".encode()
+        yield f"{_dtype_name(value.dtype)}{value.shape}".encode()
         yield value.tobytes()
     elif isinstance(value, list | tuple):
         yield b"[%d" % len(value)
@@ -88,6 +91,9 @@ def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
             yield from _parts(item, seen)
     else:
         yield from _parts(_content(value, seen), seen)
+
+
+_dtype_name = cache(str)  # NumPy takes longer to name a type than we to digest a small array
 
 
 def _content(value: Any, seen: dict[Any, int]) -> Any:

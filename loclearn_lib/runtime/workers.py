@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import cv2
 import joblib
 import psutil
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import get_reusable_executor, process_executor
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -126,10 +126,9 @@ def parallel_map_large(
 
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """A plain loop, unless `parallel_map_large` has lent cores. For kernels that release the GIL."""
-    if (threads := getattr(_task, "threads", 1)) == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    """For kernels that release the GIL. Within a map it has the cores that were lent, or one."""
+    threads = _jobs if task_memory() is None else getattr(_task, "threads", 1)
+    with _thread_pools(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
 
 
@@ -186,7 +185,7 @@ def _distribute(task: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
         return_as="generator",
         batch_size=1,
         max_nbytes=None,
-        initializer=_exit_with_parent,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
     )
     return pool(joblib.delayed(task)(batch) for batch in batches)
@@ -217,8 +216,10 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _exit_with_parent(parent: int) -> None:
+def _start_worker(parent: int) -> None:
     """A killed kernel cannot stop its workers, so each watches for that itself."""
+    # loky would take a loaded model for a leak, and replace the worker with a warning.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -26,7 +28,13 @@ def test_pooling_equals_averaging_an_enlarged_map(seed):
     rng = np.random.default_rng(seed)
     cells, windows = rng.random((5, 7, 2)), 6 * random_windows(rng, 4, 14, 10)
     large = cells.repeat(12, axis=0).repeat(12, axis=1)
-    pooled = pool_pyramid({"9x9": cells}, [9], windows / [84, 60, 84, 60], 9, (2, 3))
+    pooled = pool_pyramid(
+        {"cells": cells.reshape(-1, 2), "shapes": np.array([[5, 7]])},
+        [9],
+        windows / [84, 60, 84, 60],
+        9,
+        (2, 3),
+    )
     for found, (x0, y0, x1, y1) in zip(pooled, windows, strict=True):
         crop = large[y0:y1, x0:x1].reshape(2, (y1 - y0) // 2, 3, (x1 - x0) // 3, 2)
         assert found == approx(crop.mean(axis=(1, 3)).ravel(), abs=1e-3)
@@ -42,6 +50,20 @@ def test_histograms_equal_counting_in_an_enlarged_map(seed):
     ):
         crop = large[y0:y1, x0:x1].ravel()
         assert found == approx(np.bincount(crop, minlength=5) / len(crop), abs=1e-6)
+
+
+@given(seeds)
+def test_many_windows_get_the_histograms_that_each_gets_alone(seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(5, size=(4, 6, 1))
+
+    class Given(ColourHistogram):
+        def bin_map(self, photo):
+            return labels
+
+    photo, windows = SimpleNamespace(size=(18, 12)), random_windows(rng, 30, 18, 12)
+    alone = np.vstack([Given().describe(photo, window[None]) for window in windows])
+    np.testing.assert_allclose(Given().describe(photo, windows), alone, atol=1e-6)
 
 
 def test_colour_histogram_equals_opencv(tmp_path):

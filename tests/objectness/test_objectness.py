@@ -11,7 +11,7 @@ from loclearn_lib.metrics import overlaps
 from loclearn_lib.objectness import LearnedObjectness, Objectness, RandomWindows
 from loclearn_lib.objectness.bayes import likelihood_tables, posterior
 from loclearn_lib.objectness.contrast import colour_contrast
-from loclearn_lib.objectness.grid import CELLS, label_integral
+from loclearn_lib.objectness.grid import CELLS, label_counts
 from loclearn_lib.objectness.saliency import saliency, saliency_maps
 from loclearn_lib.objectness.sampling import sample_multinomial, suppress
 from loclearn_lib.objectness.straddling import straddling
@@ -41,8 +41,8 @@ def test_measures_equal_their_definitions(seed):
     cut = np.minimum(inside, counts(CELLS, CELLS) - inside).sum()
     crop = maps[y0:y1, x0:x1]
     salient = (crop.sum(axis=(0, 1)) * (crop > 0).mean(axis=(0, 1))).mean() / CELLS**2
-    assert colour_contrast(label_integral(labels), windows) == approx(chi_squared, abs=1e-4)
-    assert straddling(label_integral(labels), windows) == approx(1 - cut / inside.sum(), abs=1e-5)
+    assert colour_contrast(label_counts(labels), windows) == approx(chi_squared, abs=1e-4)
+    assert straddling(label_counts(labels), windows) == approx(1 - cut / inside.sum(), abs=1e-5)
     assert saliency(maps, windows) == approx(salient, abs=1e-5)
 
 

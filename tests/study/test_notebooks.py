@@ -16,7 +16,7 @@ SOURCES = Sources.shipped()
 SMALL = {
     "seeds": "0", "test_photos": 4, "meta_photos": 3, "negative_photos": 4, "n_windows": 20,
     "surf_words": 64, "tuning_trials": 4, "learning_iterations": 2, "total_windows": 70,
-    "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 40,
+    "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 100,
     "bit_counts": "16,512", "kappas": 2, "costs": 100, "detected_classes": "fish", "timed_photos": 1,
     "split_photos": 40, "most_photos": 100,
 }  # fmt: skip

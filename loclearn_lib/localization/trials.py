@@ -1,0 +1,101 @@
+"""One meta-training set, in a form on which a trial of weights takes a millisecond."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from sklearn.utils.extmath import randomized_range_finder
+
+from loclearn_lib.cues.cue import Cue
+from loclearn_lib.inference.centroid import centroid
+from loclearn_lib.inference.crf import DistanceCRF
+from loclearn_lib.inference.weightings import solve_weightings
+from loclearn_lib.localization.candidates import chosen
+from loclearn_lib.localization.learning import Learning
+from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.weights import Weights
+from loclearn_lib.metrics import overlaps, soft_correct
+from loclearn_lib.runtime.cache import Arrays, cached
+
+_MOST_AXES = 128
+
+
+@dataclass(frozen=True)
+class TrialSet:
+    """A set's descriptors as `solve_weightings` takes them, and what each window would score."""
+
+    names: list[str]
+    lengths: np.ndarray
+    points: np.ndarray
+    norms: np.ndarray
+    objectness: np.ndarray
+    starts: np.ndarray
+    rewards: np.ndarray  # (N, W) `soft_correct`
+    svm_scores: Arrays  # (N, W) by cue, once it has `learned`
+
+    @classmethod
+    def of(cls, problem: Problem, truth: Sequence[np.ndarray], cues: Sequence[Cue]) -> Self:
+        windows, objectness = map(np.stack, zip(*problem.proposals, strict=True))
+        found = {
+            cue.name: (_compact if getattr(cue, "worth_caching", True) else _kept)(
+                problem.without_negatives(), cue
+            )
+            for cue in cues
+        }
+        points = {name: arrays["points"] for name, arrays in found.items()}
+        # A look that all photos share can be far from their favourites, so searches start there too.
+        crfs = (
+            DistanceCRF(weight * (1 - objectness), points, dict.fromkeys(points, 1.0))
+            for weight in (0, len(windows))
+        )
+        return cls(
+            list(points),
+            np.array([x.shape[2] for x in points.values()]),
+            np.dstack(list(points.values())),
+            np.dstack([arrays["norms"] for arrays in found.values()]),
+            objectness,
+            np.array([centroid(crf, restarts=8).labels for crf in crfs]),
+            soft_correct(overlaps(windows, truth)),
+            {},
+        )
+
+    def labels(self, trials: Sequence[Weights], learning: Learning | None = None) -> np.ndarray:
+        """(T, N): of the first stage or, with `learning`, of the one that has the `svm_scores`."""
+        unary = np.array([trial.objectness * (1 - self.objectness) for trial in trials])
+        rho = np.full(unary.shape[:2], 1 / unary.shape[1])
+        if learning:
+            for k, trial in enumerate(trials):
+                terms = (a * self.svm_scores[cue] for cue, a in trial.appearance.items())
+                unary[k] -= (scores := sum(terms, np.zeros(unary.shape[1:])))
+                rho[k] = learning.responsibilities(chosen(scores, self.starts[-1]), trial.trust)
+        alphas = np.array([[trial.pairwise[name] for name in self.names] for trial in trials])
+        return solve_weightings(
+            self.points, self.norms, self.lengths, alphas, unary, rho, self.starts
+        )
+
+    def learned(self, labels: np.ndarray, svm_scores: Arrays) -> Self:
+        """With the SVMs that were trained on these `labels`."""
+        return replace(self, starts=np.array([self.starts[0], labels]), svm_scores=svm_scores)
+
+
+def _compact(problem: Problem, cue: Cue) -> Arrays:
+    """Centred descriptors with their squared lengths. Long ones keep the set's main directions.
+
+    What that leaves out of two photos' windows is nearly at right angles, so with the full lengths
+    their distance hardly changes.
+    """
+    x = problem.describe([cue])[0].features[cue.name]
+    rows = x.reshape(-1, x.shape[2]).astype(np.float32)
+    if rows.shape[1] > _MOST_AXES:
+        rows = rows[:, rows.any(axis=0)]
+    rows -= rows.mean(axis=0)
+    norms = np.einsum("wd,wd->w", rows, rows).reshape(x.shape[:2])
+    if min(rows.shape) > _MOST_AXES:
+        rows = rows @ randomized_range_finder(
+            rows[::3].T, size=_MOST_AXES, n_iter=1, random_state=0
+        )
+    return {"points": rows.reshape(*x.shape[:2], -1), "norms": norms}
+
+
+_kept = cached(_compact)
