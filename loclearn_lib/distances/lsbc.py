@@ -52,7 +52,10 @@ class LSBC(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        angles = validate_data(self, X, dtype=np.float32, reset=False) @ self.directions_.T
+        return self._encode(validate_data(self, X, dtype=np.float32, reset=False))
+
+    def _encode(self, rows: np.ndarray) -> np.ndarray:
+        angles = rows @ self.directions_.T
         return np.packbits(np.cos(angles + self.phases_) + self.thresholds_ > 0, axis=1)
 
 
@@ -71,9 +74,7 @@ class BinaryCodes(Cue):
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         floats = self.cue.describe(photo, windows)
-        return _encoder(floats.shape[1], self.n_bits, self.kappa, self.random_state).transform(
-            floats
-        )
+        return _encoder(floats.shape[1], self.n_bits, self.kappa, self.random_state)._encode(floats)
 
 
 @lru_cache(maxsize=2)

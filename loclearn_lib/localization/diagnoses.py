@@ -1,19 +1,13 @@
 """Looks inside a fitted LocLearn, on one set at a time."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from loclearn_lib.boxes import area
 from loclearn_lib.data.photos import Photos
-from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.variants.pruning import joined_descriptors
-from loclearn_lib.objectness.proposer import Proposals
 
 
 def ranks_of_choices(model: LocLearn, photos: Photos) -> np.ndarray:
@@ -38,27 +32,3 @@ def audit_pruning(model: LocLearn, photos: Photos) -> tuple[float, float]:
         close, found = close + is_close.sum(), found + is_close[rows, table.columns].sum()
     counts = pruned.costs()
     return 1 - counts["stored"] / max(counts["entries"], 1), found / close if close else 1.0
-
-
-def with_true_positives(
-    model: LocLearn, photo_set: PhotoSet, alphas: Sequence[float]
-) -> np.ndarray:
-    """(alphas, N, 4) boxes, where the SVMs learn from the other photos' true boxes: a ceiling.
-
-    Each α is the weight of all SVMs together. The model must learn, with more than one fold.
-    """
-    assert model.learning and model.learning.folds > 1 and model.weights
-    problem = model.problem(photo_set.photos, photo_set.negatives)
-    candidates, negatives = problem.describe(model.cues)
-    largest = [Proposals(t[area(t).argmax()][None], np.ones(1)) for t in photo_set.truth]
-    true = Candidates.describe(photo_set.photos, largest, model.cues).features
-    shares = dict.fromkeys(model.weights.appearance, 1 / len(model.weights.appearance))
-    labels, positives = np.zeros(len(largest), int), {cue: x[:, 0] for cue, x in true.items()}
-    scores = model.learning.appearance(candidates, labels, shares, negatives, positives)
-    loop = model.but(learning=None, solver="centroid").loop()
-    return np.array(
-        [
-            loop.run(replace(candidates, objectness=candidates.objectness + a * scores), {}).boxes
-            for a in alphas
-        ]
-    )

@@ -8,11 +8,13 @@ from scipy.special import expit
 
 from loclearn_lib.boxes import iou
 from loclearn_lib.localization.candidates import Candidates, chosen
+from loclearn_lib.localization.fixed_negatives import FixedNegatives
 from loclearn_lib.localization.svm import train_svm
-from loclearn_lib.runtime.cache import Arrays
+from loclearn_lib.runtime.cache import Arrays, shared
 from loclearn_lib.runtime.stored import Part
 
 _BACKGROUND_IOU = 0.4
+_MOST_IN_CLOSED_FORM = 256  # dimensions, and photos
 
 
 @dataclass(frozen=True)
@@ -59,25 +61,30 @@ class Learning(Part):
 
         `positives` are each photo's descriptors to train on, in place of those of its chosen window.
         """
-        scores = np.zeros(candidates.objectness.shape)
-        far = iou(candidates.windows, chosen(candidates.windows, labels)[:, None]) < _BACKGROUND_IOU
-        fold_of = np.arange(len(labels)) % self.folds
-        for fold in np.unique(fold_of):
-            train = fold_of != fold if fold_of.any() else fold_of == fold
-            for cue, weight in weights.items():
-                x = candidates.features[cue]
-                against = (
-                    x[far & train[:, None]] if self.negatives == "same photos" else negatives[cue]
-                )
+        scores, fold_of = np.zeros(candidates.objectness.shape), np.arange(len(labels)) % self.folds
+        folds = np.unique(fold_of)
+        masks = (fold_of != folds[:, None]) | (len(folds) == 1)
+        if same := self.negatives == "same photos":
+            windows = candidates.windows
+            far = iou(windows, chosen(windows, labels)[:, None]) < _BACKGROUND_IOU
+        prepared = {} if same else _prepared(negatives, self.cost)
+        for cue, weight in weights.items():
+            x, planes = candidates.features[cue], None
+            examples = positives[cue] if positives else chosen(x, labels)
+            if cue in prepared and len(labels) <= _MOST_IN_CLOSED_FORM:
+                planes = prepared[cue].train(examples, masks, self.top_share, self.retrainings)
+            for fold, train in enumerate(masks):
+                against = x[far & train[:, None]] if same else negatives[cue]
                 if len(against) < 2:
                     continue
-                examples = positives[cue] if positives else chosen(x, labels)
-                normal, bias = self._hyperplane(examples[train], against)
-                origin, unit = -bias, np.linalg.norm(normal)
+                plane = (
+                    self._hyperplane(examples[train], against) if planes is None else planes[fold]
+                )
+                normal, origin, unit = plane[:-1], -plane[-1], np.linalg.norm(plane[:-1])
                 if self.standardised:  # so that folds and cues agree
                     origin, unit = (background := against @ normal).mean(), background.std()
-                for n in np.flatnonzero(fold_of == fold):
-                    scores[n] += weight * (x[n] @ normal - origin) / (unit + 1e-9)
+                mine = slice(fold, None, self.folds)
+                scores[mine] += weight * (x[mine] @ normal - origin) / (unit + 1e-9)
         return scores
 
     def responsibilities(self, scores: np.ndarray, trust: float) -> np.ndarray:
@@ -88,7 +95,8 @@ class Learning(Part):
             rho = scores.clip(0) + 1e-9
         return rho / rho.sum()
 
-    def _hyperplane(self, positives: np.ndarray, negatives: np.ndarray) -> tuple[np.ndarray, float]:
+    def _hyperplane(self, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+        """The normal, and then the bias."""
         normal, bias = train_svm(positives, negatives, self.cost)
         count, kept = int(np.ceil(self.top_share * len(positives))), set(range(len(positives)))
         for _ in range(self.retrainings):
@@ -96,4 +104,10 @@ class Learning(Part):
             if set(best) == kept:
                 break
             kept, (normal, bias) = set(best), train_svm(positives[best], negatives, self.cost)
-        return normal, bias
+        return np.append(normal, np.float32(bias))
+
+
+@shared
+def _prepared(negatives: Arrays, cost: float) -> dict[str, FixedNegatives]:
+    short = (cue for cue, x in negatives.items() if x.shape[1] <= _MOST_IN_CLOSED_FORM and len(x))
+    return {cue: FixedNegatives(negatives[cue], cost) for cue in short}

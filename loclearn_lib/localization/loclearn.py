@@ -1,9 +1,8 @@
 """LocLearn: a proposer, cues and a solver, and the weights that meta-training gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +21,7 @@ from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, Located, Pins, as_result
 from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.localization.potentials import Potentials
-from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.problem import Problem, propose_each, propose_set
 from loclearn_lib.localization.result import Result
 from loclearn_lib.localization.tuning import Tuner
 from loclearn_lib.localization.variants.codes import Codes
@@ -30,12 +29,14 @@ from loclearn_lib.localization.variants.division import Divided, Division, solve
 from loclearn_lib.localization.variants.pruning import Pruning
 from loclearn_lib.localization.weights import Weights
 from loclearn_lib.objectness.bayes import Objectness
-from loclearn_lib.objectness.proposer import Proposals, Proposer
+from loclearn_lib.objectness.proposer import Proposer
 from loclearn_lib.runtime.cache import Arrays, cached, memoized
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
 
 _WINDOWS_OF_A_NEGATIVE = 15
+_MOST_DIVIDED = 300  # meta-training photos, about, on which a final problem is retuned
+_NOT_MEASURED = 5000  # windows of a set, which fit beside any other
 _MOST_REMEMBERED = 100  # windows of a photo
 # These change no weight, so models that differ only in them share one meta-training.
 _NOT_TUNED: dict[str, Any] = {"solver": "trws", "solver_options": {}, "potentials": Potentials()}
@@ -116,8 +117,9 @@ class LocLearn(Localizer):
             examples = plain.candidates([photo for s in known for photo in s.photos[:3]])
             self.pruning = self.pruning.fitted(examples, plain.loop().weights.pairwise)
         if self.division and self.division.retune:
-            finals = [one.final() for one in self.divided(known)]
-            retuned = plain.but().fit_weights(known, finals).weights
+            some = known[:: -(-sum(len(s.photos) for s in known) // _MOST_DIVIDED)]
+            finals = [one.final() for one in self.divided(some)]
+            retuned = plain.but().fit_weights(some, finals).weights
             self.division = replace(self.division, weights_=retuned)
         return self
 
@@ -152,20 +154,15 @@ class LocLearn(Localizer):
 
     def problem(self, photos: Photos, negatives: Photos = ()) -> Problem:
         """The photos with their candidate windows."""
-        if not len(photos):
-            raise InputError("there are no photos to localize in")
-        count = self.division.total_windows if self.division else self.n_windows
-        shown, others = as_photos(photos), as_photos(negatives if self.needs_negatives else ())
-        proposals = self._propose(shown, count, self.random_state)
-        return Problem(shown, proposals, others, self._propose(others, _WINDOWS_OF_A_NEGATIVE, 0))
+        return self._problem(photos, negatives, propose_each)
 
     def problems(self, sets: Sequence[PhotoSet]) -> list[Problem]:
         """Each set's problem. A meta-training class is proposed for as if it were new."""
-        return parallel_map(
-            lambda s: self.without(s.label).problem(s.photos, s.negatives),
-            sets,
-            "candidate windows",
-        )
+
+        def problem(s: PhotoSet) -> Problem:
+            return self.without(s.label)._problem(s.photos, s.negatives, propose_set)
+
+        return parallel_map(problem, sets, "candidate windows")
 
     def divided(self, sets: Sequence[PhotoSet]) -> list[Divided]:
         """Each set's solved subproblems, for a model with a `division`."""
@@ -254,7 +251,8 @@ class LocLearn(Localizer):
     def _bytes_for(self, problem: Problem) -> float:
         """The descriptors, the solver's copy of them, and its tables if it has any."""
         self.check(problem)
-        windows = len(problem.photos) * len(problem.proposals[0].scores)
+        if (windows := len(problem.photos) * len(problem.proposals[0].scores)) <= _NOT_MEASURED:
+            return 0
         first = problem.photos[0], problem.proposals[0].windows[:1]
         descriptors = windows * sum(cue.describe(*first).nbytes for cue in self._described_by)
         if self.pruning:
@@ -262,9 +260,15 @@ class LocLearn(Localizer):
             return 3 * descriptors + self.pruning.expected_bytes(problem, self.cues, weights)
         return 2 * descriptors + (2 * windows**2 if self.solver in TABLE_METHODS else 0)
 
-    def _propose(self, photos: list[Photo], count: int, seed: int) -> list[Proposals]:
-        propose = partial(self.proposer.propose, count=count, random_state=seed)
-        return parallel_map(propose, photos, "candidate windows")
+    def _problem(self, photos: Photos, negatives: Photos, propose: Callable) -> Problem:
+        if not len(photos):
+            raise InputError("there are no photos to localize in")
+        count = self.division.total_windows if self.division else self.n_windows
+        shown, others = as_photos(photos), as_photos(negatives if self.needs_negatives else ())
+        against = propose(self.proposer, others, _WINDOWS_OF_A_NEGATIVE, 0) if others else []
+        return Problem(
+            shown, propose(self.proposer, shown, count, self.random_state), others, against
+        )
 
 
 def locate_together(models: Sequence[LocLearn], sets: Sequence[PhotoSet]) -> list[list[Result]]:

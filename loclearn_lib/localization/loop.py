@@ -18,6 +18,7 @@ from loclearn_lib.runtime.cache import Arrays
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
 
+_MOST_JOINED = 10_000  # windows of a set
 UNARY_TERMS = ("objectness term", "learned appearance")
 
 
@@ -114,8 +115,7 @@ class Loop(Part):
         """
         stages: list[Solution] = []
         unary, rho = self._generic(candidates)
-        keeps_distances = self.learning and type(self.potentials) is Potentials
-        plain = cast(DistanceCRF, self.first_crf(candidates)) if keeps_distances else None
+        plain = self._shared_by_stages(candidates)
         for _ in range(1 + (self.learning.iterations if self.learning else 0)):
             if stages:
                 unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
@@ -150,6 +150,16 @@ class Loop(Part):
             table_counts=counts,
             costs=costs,
         )
+
+    def _shared_by_stages(self, candidates: Candidates) -> DistanceCRF | None:
+        """Learning changes no distance, so plain potentials need not be made anew."""
+        if not self.learning or type(self.potentials) is not Potentials:
+            return None
+        crf = cast(DistanceCRF, self.first_crf(candidates))
+        if self.solver != "centroid" or candidates.objectness.size > _MOST_JOINED:
+            return crf
+        points = crf.points().reshape(*candidates.objectness.shape, -1)  # one cue is quicker
+        return DistanceCRF(crf.unary, {"all": points}, {"all": 1.0})
 
     def _costs(
         self, candidates: Candidates, unary: np.ndarray, rho: np.ndarray, labels: np.ndarray

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.objectness.proposer import Proposals
+from loclearn_lib.objectness.proposer import Proposals, Proposer
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.summary import summarised
+from loclearn_lib.runtime.workers import parallel_map
 
 
 @summarised
@@ -64,6 +66,22 @@ class Problem:
             _negatives(self.negatives, self.negative_proposals, cues) if self.negatives else {}
         )
         return Candidates.describe(self.photos, self.proposals, cues), negatives
+
+
+def propose_each(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> list[Proposals]:
+    propose = partial(proposer.propose, count=count, random_state=seed)
+    return parallel_map(propose, photos, "candidate windows")
+
+
+def propose_set(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> list[Proposals]:
+    """The same from one cache entry, for a set that many setups ask for."""
+    return list(map(Proposals, *_stacked_proposals(proposer, photos, count, seed).values()))
+
+
+@cached
+def _stacked_proposals(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> Arrays:
+    windows, scores = map(np.stack, zip(*propose_each(proposer, photos, count, seed), strict=True))
+    return {"windows": windows, "scores": scores}
 
 
 @cached

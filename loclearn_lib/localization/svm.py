@@ -3,12 +3,12 @@
 import numpy as np
 from numba import njit
 
-_TOLERANCE = 0.05
+TOLERANCE = 0.05
 _MOST_EPOCHS = 200
 
 
 def train_svm(
-    positives: np.ndarray, negatives: np.ndarray, cost: float, tolerance: float = _TOLERANCE
+    positives: np.ndarray, negatives: np.ndarray, cost: float, tolerance: float = TOLERANCE
 ) -> tuple[np.ndarray, float]:
     """(w, b) minimising ½(|w|² + b²) + Σ_i C_i max(0, 1 − y_i (w · x_i + b))².
 

@@ -52,7 +52,7 @@ class TrialSet:
         return cls(
             list(points),
             np.array([x.shape[2] for x in points.values()]),
-            np.dstack(list(points.values())),
+            np.ascontiguousarray(np.dstack(list(points.values()))),
             np.dstack([arrays["norms"] for arrays in found.values()]),
             objectness,
             np.array([centroid(crf, restarts=8).labels for crf in crfs]),

@@ -52,22 +52,12 @@ class Objectness(Proposer):
     def propose(self, photo: Photo, count: int, random_state: int = 0) -> Proposals:
         if self.tables_ is None:
             raise ValueError("fit this Objectness on meta-training sets first")
-        pool_size = max(self.pool_size, count)
-        return Proposals(
-            **_objectness_windows(self.tables_, photo, count, pool_size, self.overlap, random_state)
-        )
-
-
-@cached
-def _objectness_windows(
-    tables: Arrays, photo: Photo, count: int, pool_size: int, overlap: float | None, seed: int
-) -> Arrays:
-    pool, scores = _scored_pool(tables, photo, pool_size).values()
-    if overlap is None:
-        chosen = sample_multinomial(scores, count, photo.rng(seed, 2))
-    else:
-        chosen = suppress(pool, scores, count, overlap)
-    return {"windows": to_pixels(pool[chosen] / CELLS, photo.size), "scores": scores[chosen]}
+        pool, scores = _scored_pool(self.tables_, photo, max(self.pool_size, count)).values()
+        if self.overlap is None:
+            chosen = sample_multinomial(scores, count, photo.rng(random_state, 2))
+        else:
+            chosen = suppress(pool, scores, count, self.overlap)
+        return Proposals(to_pixels(pool[chosen] / CELLS, photo.size), scores[chosen])
 
 
 @cached

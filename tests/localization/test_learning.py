@@ -7,6 +7,7 @@ from sklearn.svm import LinearSVC
 
 from loclearn_lib import DistanceCRF
 from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
+from loclearn_lib.localization.fixed_negatives import FixedNegatives
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.svm import train_svm
 from loclearn_lib.localization.voting import vote
@@ -49,7 +50,8 @@ def test_a_photo_is_not_scored_by_its_own_choice():
     labels = candidates.objectness.argmax(axis=1)
     changed = np.where(np.arange(24) == 0, 5, labels)
     before, after = (
-        Learning().appearance(candidates, x, {"x": 1}, negatives) for x in (labels, changed)
+        Learning(top_share=1).appearance(candidates, x, {"x": 1}, negatives)
+        for x in (labels, changed)
     )
     assert (before[0] == after[0]).all() and (before[1] != after[1]).any()
 
@@ -96,3 +98,39 @@ def test_the_published_learner_scores_by_the_signed_distance():
         expected, abs=0.03
     )
     assert literal.responsibilities(np.array([3.0, 1, -2]), 0) == approx([0.75, 0.25, 0], abs=1e-6)
+
+
+@given(seeds)
+def test_svms_in_closed_form_equal_liblinear_on_the_top_share(seed):
+    rng = np.random.default_rng(seed)
+    positives, negatives = np.split(rng.normal(0, 0.1, (112, 8)).astype(np.float32), [12])
+    positives[:, 0] += 0.2
+
+    def reference(some):
+        svm = LinearSVC(C=3, class_weight={1: 1 / len(some), 0: 1 / 100}, tol=1e-9)
+        svm.fit(np.vstack([some, negatives]), np.arange(len(some) + 100) < len(some))
+        return np.append(svm.coef_, svm.intercept_)
+
+    masks = np.arange(12) % 3 != np.arange(3)[:, None]
+    planes = FixedNegatives(negatives, 3).train(positives, masks, 0.75, 1)
+    for plane, some in zip(planes, (positives[mask] for mask in masks), strict=True):
+        best = np.argsort(-some @ reference(some)[:-1])[:6]
+        assert plane == approx(reference(some[best]), abs=1e-3)
+
+
+def test_the_closed_form_declines_where_negatives_pass_their_margin():
+    x = np.linspace(-9, 9, 20, dtype=np.float32)[:, None]
+    assert FixedNegatives(x[:10], 100).train(x[10:], np.ones((1, 10), bool), 1, 0) is None
+
+
+@pytest.mark.parametrize("solver", ["trws", "centroid"])
+def test_stages_that_share_their_distances_equal_those_that_do_not(solver):
+    class Anew(Potentials):
+        pass
+
+    weights = Weights(1, {"x": 0.3}, {"x": 0.2}, trust=1)
+    kept, anew = (
+        Loop(weights, Learning(), solver, {}, p).run(*planted()) for p in (Potentials(), Anew())
+    )
+    assert len(kept.labels) > 1 and np.array_equal(kept.labels, anew.labels)
+    assert kept.energies == approx(anew.energies, rel=1e-5)

@@ -6,7 +6,7 @@ from pytest import approx
 
 from loclearn_lib import InputError, LocLearn, setup, solve
 from loclearn_lib.boxes import to_pixels
-from loclearn_lib.cues import ColourHistogram
+from loclearn_lib.cues import ColourHistogram, Shape
 from loclearn_lib.distances import DistanceOverlap, OverlapBound
 from loclearn_lib.inference import TablesTooLarge
 from loclearn_lib.localization import (
@@ -15,12 +15,18 @@ from loclearn_lib.localization import (
     Problem,
     PrunedSet,
     Pruning,
+    Weights,
     conquer,
     divide,
     localize_sparsely,
     with_binary_codes,
 )
-from loclearn_lib.localization.diagnoses import with_true_positives
+from loclearn_lib.localization.headroom import (
+    ADAPTATIONS,
+    NEGATIVES,
+    adapted_further,
+    with_true_positives,
+)
 from loclearn_lib.metrics import overlaps
 from loclearn_lib.objectness import Proposals
 from loclearn_lib.runtime import use_workers
@@ -144,19 +150,27 @@ def test_pruning_stores_the_share_that_it_is_asked_for(model, demo):
         assert counts["stored"] / counts["entries"] == approx(share, abs=0.12)
 
 
-def test_true_positives_lift_a_crf_that_knows_nothing_else(model, demo):
-    blind = replace(
-        model.weights,
-        pairwise=dict.fromkeys(model.weights.pairwise, 0),
-        appearance={"hog": 1, "colour": 1},
-    )
-    learner, sets = model.but(weights=blind, learning=Learning()), demo.test_sets[::2]
+@pytest.mark.parametrize("kind", NEGATIVES)
+def test_true_positives_lift_a_crf_that_knows_nothing_else(kind, model, demo):
+    blind = model.but(weights=Weights(1, dict.fromkeys(model.weights.pairwise, 0)))
     ious = [
-        [overlaps(b, s.truth).mean() for b in with_true_positives(learner, s, [0, 0.5])]
-        for s in sets
+        [
+            overlaps(b, s.truth).mean()
+            for b in with_true_positives(blind, s, ((kind, 0), (kind, 0.5)))["boxes"]
+        ]
+        for s in demo.test_sets[::2]
     ]
     without, with_svms = np.mean(ious, axis=0)
     assert with_svms > without + 0.1
+
+
+def test_adaptations_of_no_strength_agree_and_a_shape_prior_evens_the_shapes(model, demo):
+    weights = Weights(1, dict.fromkeys(model.weights.pairwise, 0.01), {"hog": 0.01})
+    trials = (*((kind, 0) for kind in ADAPTATIONS), ("shape prior", 100), ("objectness", 4))
+    learner = model.but(weights=weights, learning=Learning())
+    *plain, even, refitted = adapted_further(learner, demo.test_sets[0], trials)["boxes"]
+    assert (plain == plain[0]).all() and (refitted != plain[0]).any()
+    assert Shape().describe(None, even).std() < Shape().describe(None, plain[0]).std() / 2
 
 
 def test_the_best_fixed_box_finds_one_that_fits_all(demo):

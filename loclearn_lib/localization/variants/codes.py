@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
 from scipy.spatial.distance import cdist
 
 from loclearn_lib.cues.cue import Cue
@@ -18,6 +19,7 @@ from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.runtime.errors import InputError
 
 _CAP_QUANTILE = 0.99
+_NODES_AT_ONCE = 16  # their counts stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,11 @@ class Codes(Potentials):
         tables = DistanceCRF(unary, features, others, responsibilities=rho).to_tables()
         codes, distances = candidates.features[self.cue], self.distances
         for node in range(1, len(codes)):
-            counts = hamming(codes[node], np.concatenate(codes[:node])).T
-            costs = (weights[self.cue] * rho[node] * distances).astype(np.float32).take(counts)
-            costs *= rho[:node].astype(np.float32).repeat(codes.shape[1])[:, None]
-            tables.tables_into(node)[:] += costs
+            for other in range(0, node, _NODES_AT_ONCE):
+                some = slice(other, min(other + _NODES_AT_ONCE, node))
+                counts = hamming(np.concatenate(codes[some]), codes[node])
+                factors = (weights[self.cue] * rho[node] * rho[some]).repeat(codes.shape[1])
+                _add(tables.tables_into(node)[other * codes.shape[1] :], counts, distances, factors)
         return tables
 
     def distances_to_others(
@@ -93,3 +96,10 @@ class Codes(Potentials):
         codes = candidates.features[cue]
         counts = hamming(np.concatenate(codes), chosen(codes, labels)).reshape(*codes.shape[:2], -1)
         return np.einsum("nwm,nm->nw", self.distances[counts], rho - np.diag(rho))
+
+
+@njit(cache=True)
+def _add(table: np.ndarray, counts: np.ndarray, distances: np.ndarray, factors: np.ndarray) -> None:
+    for i in range(len(counts)):
+        for j in range(counts.shape[1]):
+            table[i, j] += factors[i] * distances[counts[i, j]]
