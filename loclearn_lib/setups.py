@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from loclearn_lib import ess
 from loclearn_lib.cues import Gist, Normalised, Scaled, SurfWords, all_cues, gist_cues
 from loclearn_lib.inference.solvers import METHODS, Solver
@@ -207,6 +209,8 @@ def _with_option(model: Any, key: str, value: str) -> Any:
     if key in ("LBP", "TRW-S"):
         key, value = "solver", key.replace("-", "").lower()
     match key:
+        case "W" if model.division and int(value) > 0:
+            return model.but(division=replace(model.division, total_windows=int(value)))
         case "W" if int(value) > 0:  # with the weights that were tuned at the usual number
             return model.but(
                 n_windows=int(value), tuning_windows=model.tuning_windows or model.n_windows
@@ -223,6 +227,9 @@ def _with_option(model: Any, key: str, value: str) -> Any:
             )
         case "quantile" if 0 < float(value) <= 1:
             return model.but(pruning=replace(model.pruning, quantile=float(value)))
+        case "stored" if not value:
+            share = np.interp(model.n_windows, (100, 500, 1000), (0.51, 0.28, 0.23))  # Table 5.1
+            return model.but(pruning=replace(model.pruning, stored=float(share)))
         case "stored" if 0 < float(value) <= 100:
             return model.but(pruning=replace(model.pruning, stored=float(value) / 100))
         case last if last in DEPARTURES:

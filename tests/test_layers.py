@@ -4,8 +4,9 @@ from pathlib import Path
 import loclearn_lib
 
 LAYERS = [
-    "runtime", "style", "boxes", "metrics", "data", "objectness", "cues", "distances", "inference",
-    "localization", "ess", "deep", "export", "tool", "setups", "migrations", "released", "study", "cli",
+    "runtime", "style", "boxes", "integral", "metrics", "data", "objectness", "cues", "distances",
+    "inference", "localization", "ess", "deep", "export", "tool", "setups", "migrations", "released",
+    "study", "cli",
 ]  # fmt: skip
 
 

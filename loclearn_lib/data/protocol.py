@@ -14,7 +14,7 @@ from loclearn_lib.data.download import download_voc07
 from loclearn_lib.data.formats.voc import read_voc
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import read_folder_of_sets
-from loclearn_lib.data.sets import POSES, PhotoSet, derive_sets
+from loclearn_lib.data.sets import ANY, POSES, PhotoSet, derive_sets, members
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
 
@@ -63,8 +63,8 @@ class StudyData:
                 if any(i.label == label and not i.difficult for i in entry.instances)
                 and area(entry.boxes(label)).max() < _SMALL * np.prod(entry.photo.size)
             ]
-            if members := small[:_MOST_IN_A_HARD_SET]:
-                photos, truth = zip(*((e.photo, e.boxes(label)) for e in members), strict=True)
+            if kept := small[:_MOST_IN_A_HARD_SET]:
+                photos, truth = zip(*((e.photo, e.boxes(label)) for e in kept), strict=True)
                 sets.append(PhotoSet(label, "small", photos, truth))
         return sets
 
@@ -205,3 +205,17 @@ def load_data(
     ]
     shown = {entry.photo: {i.label for i in entry.instances} for entry in annotated}
     return StudyData(name, test_sets, meta_sets, with_known_boxes, shown)
+
+
+def sealed_sets(
+    data: str | Path, classes: Sequence[str], study: StudyData, most_photos: int | None = None
+) -> list[PhotoSet]:
+    """A set of each class in any pose, from the photos that show no meta-training class."""
+    meta, sets = {photo_set.label for photo_set in study.meta_sets}, []
+    unseen = [e for e in read_data(find_data(data)[1]) if not study.labels[e.photo] & meta]
+    for label in classes:
+        if not (chosen := members(unseen, label, ANY)[:most_photos]):
+            raise InputError(f"{data}: no whole {label!r} in a photo without a meta-training class")
+        photos, truth = zip(*((entry.photo, entry.boxes(label)) for entry in chosen), strict=True)
+        sets.append(PhotoSet(label, ANY, photos, truth))
+    return sets

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numba import njit
@@ -37,11 +37,11 @@ class WordGrid:
 
     def score_maps(self, weights: np.ndarray) -> np.ndarray:
         """From (P, bins) weights, the (P, rows, columns) maps whose sums are `weights · features`."""
-        return _score_maps(self.words, weights, self._worth(), self.stride, *self.shape)
+        return _score_maps(self.words, weights, self._worth, self.stride, *self.shape)
 
     def features(self, box: Box, levels: Sequence[int]) -> np.ndarray:
         """(P, bins) weighted word counts in the pyramid cells of a box on the grid."""
-        return _counts(self.words, pyramid_cells(tuple(levels)), box, self.stride, self._worth())
+        return _counts(self.words, pyramid_cells(tuple(levels)), box, self.stride, self._worth)
 
     def to_grid(self, boxes: np.ndarray) -> np.ndarray:
         """The nearest boxes on the grid to (..., 4) boxes in pixels."""
@@ -54,6 +54,7 @@ class WordGrid:
     def _cell(self) -> np.ndarray:
         return np.tile(np.divide(self.size, self.words.shape[1::-1]) * self.stride, 2)
 
+    @cached_property
     def _worth(self) -> np.ndarray:
         return _worth(self.words, self.bins, self.damping)
 

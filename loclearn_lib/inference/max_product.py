@@ -1,6 +1,4 @@
-"""LBP on probabilities, as the thesis ran it. It is here to show how it fails."""
-
-from itertools import product
+"""How LBP on probabilities, as the thesis ran it, can fail."""
 
 import numpy as np
 
@@ -27,15 +25,18 @@ def collapses(crf: SparseCRF, sweeps: int = 5) -> bool:
     >>> collapses(SparseCRF([[0], [0]], {(0, 1): empty}))
     True
     """
-    factors = {}
+    allowed = {}
     for (n, m), table in crf.tables.items():
-        costs = crf.table(n, m)
-        factors[n, m] = np.where(costs < table.fill, np.exp(-costs), 0).astype(np.float32)
-        factors[m, n] = factors[n, m].T
-    messages = np.ones((len(crf), crf.offsets[-1]))
-    for _, (n, m) in product(range(sweeps), factors):
-        received = np.delete(messages[:, crf.spans[n]], m, axis=0).prod(axis=0)
-        alive = (belief := np.exp(crf.unary[n].min() - crf.unary[n]) * received) > 0
-        message = (belief[alive, None] * factors[n, m][alive]).max(axis=0, initial=0)
-        messages[n, crf.spans[m]] = message / (message.max() or 1)
-    return any((messages[:, span] == 0).any(axis=0).all() for span in crf.spans)
+        allowed[n, m] = crf.table(n, m) < table.fill
+        allowed[m, n] = allowed[n, m].T
+    # Products of positive numbers stay positive, so it is enough to follow the zeros.
+    zeros = np.zeros((len(crf), crf.offsets[-1]), bool)
+    for _ in range(sweeps):
+        before = zeros.sum()
+        for n, m in allowed:
+            received = zeros[:, crf.spans[n]]
+            alive = received.sum(axis=0) == received[m]
+            zeros[n, crf.spans[m]] = ~allowed[n, m][alive].any(axis=0)
+        if zeros.sum() == before:
+            break
+    return any(zeros[:, span].any(axis=0).all() for span in crf.spans)

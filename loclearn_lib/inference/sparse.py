@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import from_dtype, njit
+from numba.typed import List
 from numpy.typing import ArrayLike
 
 from loclearn_lib.inference.messages import MessageCRF
@@ -59,16 +60,18 @@ class SparseCRF(MessageCRF):
         edges = [(n, m) for m in range(len(self)) for n in range(m)]
         for n, m in sorted(set(edges) ^ set(tables)):
             raise InputError(f"nodes {n} and {m}: every n < m needs a table, and no other pair")
-        self._ranges = {edge: self._checked_range(*edge, tables[edge]) for edge in edges}
-        spread = sum(map(np.ptp, self.unary)) + sum(
-            high - low for low, high in self._ranges.values()
-        )
+        ranges = {edge: self._checked_range(*edge, tables[edge]) for edge in edges}
+        spread = sum(map(np.ptp, self.unary)) + sum(high - low for low, high in ranges.values())
         self.tables = {}
-        for edge, (low, high) in self._ranges.items():
+        self._limits = np.empty((len(edges), 3))  # each edge's fill, least and greatest cost
+        for k, (edge, (low, high)) in enumerate(ranges.items()):
             fill = tables[edge].fill
             fill = fill if fill < np.inf else high + (2 * spread or 1.0)
             self.tables[edge] = tables[edge]._replace(fill=float(fill))
-            self._ranges[edge] = min(low, fill), max(high, fill)
+            self._limits[k] = fill, min(low, fill), max(high, fill)
+        self._rows = tuple(
+            _listed([t[part] for t in self.tables.values()], part) for part in range(3)
+        )
 
     def table(self, n: int, m: int) -> np.ndarray:
         """One edge as a dense, filled (W_n, W_m) array, for n < m. No solver asks for it."""
@@ -78,30 +81,17 @@ class SparseCRF(MessageCRF):
         return dense
 
     def energy(self, labels: ArrayLike) -> float:
-        labels = self._checked(labels).tolist()
+        labels = self._checked(labels)
         unary = sum(costs[label] for costs, label in zip(self.unary, labels, strict=True))
-        return float(
-            unary + sum(_entry(*t, labels[n], labels[m]) for (n, m), t in self.tables.items())
-        )
+        return float(unary + _pairwise_energy(*self._rows, self._limits, labels))
 
     def send(self, node: int, belief: np.ndarray, messages: np.ndarray, to: range) -> float:
-        shifts = 0.0
-        for other in to:
-            if other != node:
-                edge = (node, other) if node < other else (other, node)
-                kernel = _to_columns if node < other else _to_rows
-                cavity = belief - messages[other, self.spans[node]]
-                shifts += kernel(
-                    *self.tables[edge],
-                    *self._ranges[edge],
-                    cavity,
-                    messages[node, self.spans[other]],
-                )
-        return shifts
+        return _send(
+            *self._rows, self._limits, self.offsets, node, belief, messages, to.start, to.stop
+        )
 
     def add_choice(self, node: int, label: int, costs: np.ndarray) -> None:
-        for other in range(node + 1, len(self)):
-            _add_row(*self.tables[node, other], label, costs[self.spans[other]])
+        _add_rows(*self._rows, self._limits, self.offsets, node, label, costs)
 
     def _checked_range(self, n: int, m: int, table: SparseTable) -> tuple[float, float]:
         """The least and the greatest finite cost of an edge."""
@@ -117,6 +107,21 @@ class SparseCRF(MessageCRF):
         if not np.isfinite(ends).all():
             raise InputError(f"nodes {n} and {m}: the pairwise costs hold NaN or infinite values")
         return float(min(ends, default=0)), float(max(ends, default=0))
+
+
+def _listed(arrays: list[np.ndarray], part: int) -> List:
+    """One part of all tables, for kernels to loop over. Arrays of one type are not copied."""
+    kind = np.result_type(*{x.dtype for x in arrays} or [(int, int, float)[part]])
+    listed = List.empty_list(from_dtype(kind)[::1])
+    for x in arrays:
+        listed.append(np.require(x, kind, "CW"))
+    return listed
+
+
+@njit(cache=True, inline="always")
+def _edge(n: int, m: int) -> int:
+    """The place of the edge n < m."""
+    return m * (m - 1) // 2 + n
 
 
 @njit(cache=True, nogil=True)
@@ -137,26 +142,64 @@ def _is_ordered(starts: np.ndarray, columns: np.ndarray, count: int, width: int)
 
 
 @njit(cache=True)
-def _entry(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, fill: float, i: int, j: int
+def _pairwise_energy(
+    starts: List, columns: List, values: List, limits: np.ndarray, labels: np.ndarray
 ) -> float:
-    at = starts[i] + np.searchsorted(columns[starts[i] : starts[i + 1]], j)
-    return values[at] if at < starts[i + 1] and columns[at] == j else fill
+    total = 0.0
+    for m in range(len(labels)):
+        for n in range(m):
+            e = _edge(n, m)
+            first, end = starts[e][labels[n]], starts[e][labels[n] + 1]
+            at = first + np.searchsorted(columns[e][first:end], labels[m])
+            total += values[e][at] if at < end and columns[e][at] == labels[m] else limits[e, 0]
+    return total
 
 
 @njit(cache=True)
-def _add_row(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    fill: float,
-    i: int,
+def _add_rows(
+    starts: List,
+    columns: List,
+    values: List,
+    limits: np.ndarray,
+    offsets: np.ndarray,
+    node: int,
+    label: int,
     costs: np.ndarray,
 ) -> None:
-    row = np.full(len(costs), fill)
-    for k in range(starts[i], starts[i + 1]):
-        row[columns[k]] = values[k]
-    costs += row
+    for other in range(node + 1, len(offsets) - 1):
+        e = _edge(node, other)
+        row = np.full(offsets[other + 1] - offsets[other], limits[e, 0])
+        stored = slice(starts[e][label], starts[e][label + 1])
+        for column, value in zip(columns[e][stored], values[e][stored]):  # noqa: B905
+            row[column] = value
+        costs[offsets[other] : offsets[other + 1]] += row
+
+
+@njit(cache=True)
+def _send(
+    starts: List,
+    columns: List,
+    values: List,
+    limits: np.ndarray,
+    offsets: np.ndarray,
+    node: int,
+    belief: np.ndarray,
+    messages: np.ndarray,
+    first: int,
+    last: int,
+) -> float:
+    shifts = 0.0
+    for other in range(first, last):
+        if other != node:
+            e = _edge(min(node, other), max(node, other))
+            table = starts[e], columns[e], values[e], limits[e, 0], limits[e, 1], limits[e, 2]
+            cavity = belief - messages[other, offsets[node] : offsets[node + 1]]
+            message = messages[node, offsets[other] : offsets[other + 1]]
+            if node < other:
+                shifts += _to_columns(*table, cavity, message)
+            else:
+                shifts += _to_rows(*table, cavity, message)
+    return shifts
 
 
 @njit(cache=True)
@@ -191,6 +234,7 @@ def _to_columns(
         stored, costs = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
         for k in range(len(stored)):
             message[stored[k]] = min(message[stored[k]], cavity[i] + costs[k])
+        for k in range(len(stored) if count else 0):
             stored_by[stored[k]] = i
         still = 0
         for j in waiting[:count]:

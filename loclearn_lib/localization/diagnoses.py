@@ -1,34 +1,52 @@
 """Looks inside a fitted LocLearn, on one set at a time."""
 
 from itertools import combinations
+from typing import cast
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from loclearn_lib.data.photos import Photos
+from loclearn_lib.inference.max_product import collapses
+from loclearn_lib.inference.sparse import SparseCRF
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.variants.pruning import joined_descriptors
+from loclearn_lib.runtime.cache import Arrays, cached
 
 
-def ranks_of_choices(model: LocLearn, photos: Photos) -> np.ndarray:
-    """(N, N − 1): for each pair of photos, the share of its table that is below the chosen entry."""
+@cached
+def ranks_of_choices(model: LocLearn, photos: Photos) -> Arrays:
+    """(N, N − 1) "ranks": for each pair of photos, the share of its table below the chosen entry."""
     points = joined_descriptors(model.candidates(photos), model.loop().weights.pairwise)
     labels, ranks = model.predict(photos).labels[-1], np.zeros((len(points),) * 2)
     for n, m in combinations(range(len(points)), 2):
-        table = euclidean_distances(points[n], points[m], squared=True)
+        table = _squared_distances(points[n], points[m])
         ranks[n, m] = ranks[m, n] = (table < table[labels[n], labels[m]]).mean()
-    return ranks[~np.eye(len(ranks), dtype=bool)].reshape(len(ranks), -1)
+    return {"ranks": ranks[~np.eye(len(ranks), dtype=bool)].reshape(len(ranks), -1)}
 
 
-def audit_pruning(model: LocLearn, photos: Photos) -> tuple[float, float]:
-    """The share of entries that a model's `pruning` leaves out, and of close pairs that it finds."""
+@cached
+def audit_pruning(model: LocLearn, photos: Photos) -> Arrays:
+    """The share of entries that a model's `pruning` has "left out", and of close pairs "found"."""
     assert model.pruning
     candidates, weights = model.candidates(photos), model.loop().weights.pairwise
     points = joined_descriptors(candidates, weights)
     pruned, close, found = model.pruning.pruned(candidates, candidates.objectness, weights), 0, 0
     for (n, m), table in pruned.tables.items():
-        is_close = euclidean_distances(points[n], points[m], squared=True) < table.threshold
+        is_close = _squared_distances(points[n], points[m]) < table.threshold
         rows = np.arange(len(is_close)).repeat(np.diff(table.starts))
         close, found = close + is_close.sum(), found + is_close[rows, table.columns].sum()
     counts = pruned.costs()
-    return 1 - counts["stored"] / max(counts["entries"], 1), found / close if close else 1.0
+    return {
+        "left out": 1 - counts["stored"] / np.maximum(counts["entries"], 1),
+        "found": np.array(found / close if close else 1.0),
+    }
+
+
+@cached
+def collapse(model: LocLearn, photos: Photos) -> Arrays:
+    """Whether LBP on probabilities "collapses" on the sparse tables of a model."""
+    return {"collapses": np.array(collapses(cast(SparseCRF, model.crf(photos))))}
+
+
+def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first**2).sum(axis=1)[:, None] - 2 * first @ second.T + (second**2).sum(axis=1)

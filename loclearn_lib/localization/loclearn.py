@@ -50,7 +50,7 @@ class LocLearn(Localizer):
     """Localize objects of one new class while learning its appearance (Deselaers et al., 2010).
 
     `fit` meta-trains on sets of other classes, whose boxes are known. `locate` then finds a box in
-    each of some photos that share a class. The defaults are the thesis's setup d.
+    each of some photos that share a class. The defaults have the parts of the thesis's setup d.
 
     Parameters
     ----------

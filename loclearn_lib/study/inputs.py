@@ -4,7 +4,14 @@ from collections.abc import Collection, Mapping
 from inspect import signature
 from typing import Any
 
-from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_data, split_classes
+from loclearn_lib.data.protocol import (
+    StudyData,
+    find_data,
+    load_data,
+    read_data,
+    sealed_sets,
+    split_classes,
+)
 from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.errors import InputError
 
@@ -22,6 +29,8 @@ def data_of(parameters: Mapping[str, Any]) -> StudyData | Splits:
     for photo_set in data.test_sets + data.meta_sets:
         if not photo_set.negatives:
             raise InputError(f"{data.name}: learning needs photos without a {photo_set.label!r}")
+    if sealed := parameters.get("sealed_classes"):
+        sealed_sets(parameters["data"], sealed, data)
     for label in set(parameters.get("bound_classes", ())) - {s.label for s in data.test_sets}:
         raise InputError(f"bound_classes: {label!r} is not a test class of {data.name}")
     return data

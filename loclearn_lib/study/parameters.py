@@ -60,6 +60,7 @@ RULES: dict[str, Any] = {
     "large_replicates": _whole(1, 100),
     "test_classes": _list_of(_CLASS, least=0),
     "meta_classes": _list_of(_CLASS, least=0),
+    "sealed_classes": _list_of(_CLASS, least=0),
     "test_photos": _whole(2, 10_000),
     "meta_photos": _whole(2, 10_000),
     "negative_photos": _whole(1, 10_000),

@@ -1,5 +1,6 @@
 data: voc07
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
+large_replicates: 3
 total_windows: 10000
 negative_photos: 100
 surf_words: 2000

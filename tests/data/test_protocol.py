@@ -14,6 +14,7 @@ from loclearn_lib.data import load_data, read_voc
 from loclearn_lib.data.demo.figures import TEST_FIGURES
 from loclearn_lib.data.demo.scenes import paint_scene
 from loclearn_lib.data.download import download_voc07
+from loclearn_lib.data.protocol import sealed_sets
 from loclearn_lib.study import Scoreboard
 
 
@@ -66,3 +67,14 @@ def test_the_archive_is_checked_and_downloaded_once(tmp_path, empty_cache):
         server.shutdown()
     assert (folder / "marker").is_file()
     assert download_voc07(url, checksum) == folder
+
+
+def test_sealed_sets_share_no_photo_with_meta_training():
+    study = load_data(test_classes=["fish"], meta_classes=["bird", "house"])
+    (trucks,) = sealed_sets("demo", ["truck"], study, 5)
+    assert trucks.name == "truck any" and len(trucks.photos) == 5
+    assert all(
+        study.labels[photo] & {"truck", "bird", "house"} == {"truck"} for photo in trucks.photos
+    )
+    with pytest.raises(InputError, match="no whole 'bird'"):
+        sealed_sets("demo", ["bird"], study)

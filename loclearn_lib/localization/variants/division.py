@@ -19,7 +19,7 @@ from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
 from loclearn_lib.runtime.workers import parallel_map
 
-_WINDOWS_IN_A_TASK = 1000  # described together, so that a photo's maps are read once for them all
+_WINDOWS_IN_A_TASK = 2500  # described together, so that a photo's maps are read once for them all
 
 
 @summarised
