@@ -151,11 +151,9 @@ def test_fit_writes_parameters_that_localize_takes(demo, tmp_path, monkeypatch):
 def test_turning_objectness_on_or_off_changes_the_boxes(model, demo):
     blind = model.but(use_objectness=False).fit(demo.meta_sets)
     for fitted in (model, blind):
-        on, off = (fitted.but(use_objectness=x).locate(demo.test_sets[0]) for x in (True, False))
-        assert (
-            on.trace.costs["objectness term"].any() and not off.trace.costs["objectness term"].any()
-        )
-        assert (on.boxes != off.boxes).any()
+        on, off = (fitted.but(use_objectness=x).predict_sets(demo.test_sets) for x in (True, False))
+        assert on[0].costs["objectness term"].any() and not off[0].costs["objectness term"].any()
+        assert any((a.boxes != b.boxes).any() for a, b in zip(on, off, strict=True))
 
 
 @pytest.mark.parametrize("codes", [None, Codes(64)])
