@@ -1,5 +1,7 @@
 """What more could learning gain? Each trial here ends in one more localization stage."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from loclearn_lib.boxes import area, iou, to_relative
@@ -18,7 +20,7 @@ from loclearn_lib.runtime.cache import Arrays, cached
 
 Trials = tuple[tuple[str, float], ...]  # each a kind and a strength, which is of order one
 ADAPTATIONS = ("shape prior", "objectness", "cue weights", "all three")
-NEGATIVES = ("other photos", "same photos")
+EXAMPLES = ("its own choices", "true boxes", "true boxes against the same photos")
 
 
 @cached
@@ -65,7 +67,8 @@ def adapted_further(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arr
 def with_true_positives(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arrays:
     """(trials, N, 4) "boxes", where SVMs learn from the other photos' true boxes: a ceiling.
 
-    The kind of a trial is one of `NEGATIVES`, and its strength the weight of all SVMs together.
+    The kind of a trial is one of `EXAMPLES`, and its strength the weight of all SVMs together. The
+    first kind is the control: the same SVMs, on the windows that the model chose.
     """
     (problem,), loop = model.but(learning=Learning()).problems([photo_set]), model.loop()
     candidates, negatives = problem.describe(model.cues)
@@ -74,11 +77,15 @@ def with_true_positives(model: LocLearn, photo_set: PhotoSet, trials: Trials) ->
     positives = {cue: x[:, 0] for cue, x in true.items()}
     shares = {cue: 1 / (len(true) - 1) for cue in true if cue != "shape"}
     nearest = overlaps(candidates.windows, photo_set.truth).argmax(axis=1)
+    learning, chose = Learning(top_share=1), solve(loop.first_crf(candidates), "centroid").labels
+    ways = (
+        (learning, chose, None),
+        (learning, nearest, positives),
+        (replace(learning, negatives="same photos"), nearest, positives),
+    )
     scores = {
-        kind: Learning(top_share=1, negatives=kind).appearance(  # type: ignore[arg-type]
-            candidates, nearest, shares, negatives, positives
-        )
-        for kind in dict(trials)
+        kind: learner.appearance(candidates, labels, shares, negatives, given)
+        for kind, (learner, labels, given) in zip(EXAMPLES, ways, strict=True)
     }
     unary, rho = 1 - candidates.objectness, np.full(len(largest), 1 / len(largest))
     costs = (unary - strength * scores[kind] for kind, strength in trials)

@@ -19,7 +19,7 @@ from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import UNCALIBRATED
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, Located, Pins, as_result
-from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.loop import Localization, Loop, solve_problem
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem, propose_each, propose_set
 from loclearn_lib.localization.result import Result
@@ -30,7 +30,7 @@ from loclearn_lib.localization.variants.pruning import Pruning
 from loclearn_lib.localization.weights import Weights
 from loclearn_lib.objectness.bayes import Objectness
 from loclearn_lib.objectness.proposer import Proposer
-from loclearn_lib.runtime.cache import Arrays, cached, memoized
+from loclearn_lib.runtime.cache import memoized
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
 
@@ -150,7 +150,7 @@ class LocLearn(Localizer):
     def predict_problem(self, problem: Problem, pinned: np.ndarray | None = None) -> Localization:
         """Solve one CRF, on windows that are given."""
         self.check(problem)
-        return Localization(**_localize(self.loop(), self._described_by, problem, pinned))
+        return Localization(**solve_problem(self.loop(), self._described_by, problem, pinned))
 
     def problem(self, photos: Photos, negatives: Photos = ()) -> Problem:
         """The photos with their candidate windows."""
@@ -304,10 +304,3 @@ def _meta_trained(model: LocLearn, sets: list[PhotoSet]) -> LocLearn:
     windows = {photo: proposals.windows for photo, proposals in pairs}
     model.cues = [deepcopy(cue).fit(list(windows), list(windows.values())) for cue in model.cues]
     return model.fit_weights(sets, problems)
-
-
-@cached
-def _localize(
-    loop: Loop, cues: Sequence[Cue], problem: Problem, pinned: np.ndarray | None
-) -> Arrays:
-    return vars(loop.run(*problem.describe(cues), pinned, with_costs=True))

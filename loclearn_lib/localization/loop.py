@@ -1,20 +1,22 @@
 """The localize-and-learn loop (thesis, section 2.1.1), on candidates that are already described."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
 
+from loclearn_lib.cues.cue import Cue
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import Solver, solve
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.potentials import Potentials
+from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.voting import vote
 from loclearn_lib.localization.weights import Weights
-from loclearn_lib.runtime.cache import Arrays
+from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
 
@@ -178,6 +180,14 @@ class Loop(Part):
     def _generic(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         photos = len(candidates.windows)
         return self.weights.objectness * (1 - candidates.objectness), np.full(photos, 1 / photos)
+
+
+@cached
+def solve_problem(
+    loop: Loop, cues: Sequence[Cue], problem: Problem, pinned: np.ndarray | None
+) -> Arrays:
+    """The fields of a `Localization`. Here, a change to one variant's code spares the others' entries."""
+    return vars(loop.run(*problem.describe(cues), pinned, with_costs=True))
 
 
 def total(costs: np.ndarray, leave_out: Collection[str] = ()) -> np.ndarray:

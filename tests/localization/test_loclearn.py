@@ -23,7 +23,7 @@ from loclearn_lib.localization import (
 )
 from loclearn_lib.localization.headroom import (
     ADAPTATIONS,
-    NEGATIVES,
+    EXAMPLES,
     adapted_further,
     with_true_positives,
 )
@@ -150,7 +150,7 @@ def test_pruning_stores_the_share_that_it_is_asked_for(model, demo):
         assert counts["stored"] / counts["entries"] == approx(share, abs=0.12)
 
 
-@pytest.mark.parametrize("kind", NEGATIVES)
+@pytest.mark.parametrize("kind", EXAMPLES[1:])
 def test_true_positives_lift_a_crf_that_knows_nothing_else(kind, model, demo):
     blind = model.but(weights=Weights(1, dict.fromkeys(model.weights.pairwise, 0)))
     ious = [
