@@ -198,10 +198,11 @@ def _deep(s: Settings) -> Bases:
 
 
 def _detectors(s: Settings) -> Bases:
+    words = SurfWords(s.surf_words)
     return {
-        "structured": ess.StructuredDetector(words=SurfWords(s.surf_words)).but,
-        "binary detector": ess.BinaryDetector(words=SurfWords(s.surf_words), mining_rounds=3).but,
-        "reranked": ess.RerankedDetector(words=SurfWords(s.surf_words), voting=0.15).but,
+        "structured": ess.StructuredDetector(words=words, bias=0.3).but,
+        "binary detector": ess.BinaryDetector(words=words, mining_rounds=3).but,
+        "reranked": ess.RerankedDetector(words=words, bias=0.3, voting=0.15).but,
     }
 
 

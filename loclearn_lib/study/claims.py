@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Literal
 
 import pandas as pd
@@ -10,6 +11,7 @@ from loclearn_lib.metrics import Estimate
 
 CLAIM_COLUMNS = ["id", "chapter", "claim", "published", "measured", "ci_low", "ci_high", "verdict"]
 CLAIM_COLUMNS += ["weight", "kind"]
+CLOSE_CALL = " [a close call: a rerun may change this verdict]"
 Better = Literal["higher", "lower", "neither"]
 
 
@@ -37,6 +39,13 @@ def comparison_verdict(published: float | None, difference: Estimate) -> str:
     return "reproduced" if right_size else "partly reproduced"
 
 
+def close_call(judge: Callable[[Estimate], str], measured: Estimate) -> bool:
+    """Whether the verdict changes if the interval moves by a fifth of its width, as a rerun's may."""
+    step = (measured.high - measured.low) / 5
+    moved = (Estimate(*(number + shift for number in measured)) for shift in (-step, 0, step))
+    return len(set(map(judge, moved))) > 1
+
+
 class Claims:
     """A chapter's claims. Numbers are `comparable` only on the data that they were published for.
 
@@ -61,9 +70,9 @@ class Claims:
         primary: bool = False,
     ) -> None:
         """An average that was published as a number. "No effect" is 0, and `better` "neither"."""
-        verdict = figure_verdict(published, _as_written(measured), better)
-        verdict = verdict if comparable and self._comparable else "not comparable"
-        self._add(key, claim, published, measured, verdict, primary, "figure")
+        judge = partial(figure_verdict, published, better=better)
+        comparable = comparable and self._comparable
+        self._add(key, claim, published, measured, judge, primary, "figure", comparable)
 
     def comparison(
         self,
@@ -74,9 +83,9 @@ class Claims:
         primary: bool = False,
     ) -> None:
         """A claim that one thing is above another. With no `published` size, it holds for any data."""
-        verdict = comparison_verdict(published, _as_written(difference))
-        verdict = verdict if published is None or self._comparable else "not comparable"
-        self._add(key, claim, published, difference, verdict, primary, "difference")
+        judge, comparable = partial(comparison_verdict, published), self._comparable
+        comparable = comparable or published is None
+        self._add(key, claim, published, difference, judge, primary, "difference", comparable)
 
     def exact(
         self,
@@ -89,8 +98,8 @@ class Claims:
     ) -> None:
         """A figure that follows from arithmetic on any data, compared to `digits` decimals."""
         rounded = Estimate(*[round(computed, digits)] * 3)
-        verdict = figure_verdict(published, rounded, "neither")
-        self._add(key, claim, published, rounded, verdict, primary, "figure")
+        judge = partial(figure_verdict, published, better="neither")
+        self._add(key, claim, published, rounded, judge, primary, "figure")
 
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
@@ -102,17 +111,22 @@ class Claims:
         claim: str,
         published: float | None,
         measured: Estimate,
-        verdict: str,
+        judge: Callable[[Estimate], str],
         primary: bool,
         kind: str,
+        comparable: bool = True,
     ) -> None:
+        measured = _as_written(measured)
+        verdict = judge(measured) if comparable else "not comparable"
+        if primary and comparable and close_call(judge, measured):
+            claim += CLOSE_CALL
         name, weight = f"{self._chapter}.{key}", "primary" if primary else "supporting"
         self._rows[key] = [
             name,
             self._chapter,
             claim,
             published,
-            *_as_written(measured),
+            *measured,
             verdict,
             weight,
             kind,

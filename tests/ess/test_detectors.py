@@ -24,7 +24,8 @@ def words(splits):
     return SurfWords(100).fit([entry.photo for entry in splits.train])
 
 
-def test_the_objective_equals_that_of_a_general_solver():
+@pytest.mark.parametrize("bias", [0.0, 0.3])
+def test_the_objective_equals_that_of_a_general_solver(bias):
     rng, bins, cost = np.random.default_rng(0), 5, 4000.0
     grids = [WordGrid(rng.integers(bins, size=(3, 3, 2)), (30, 30), bins, 1, 0.0) for _ in range(4)]
     truth = [
@@ -36,25 +37,27 @@ def test_the_objective_equals_that_of_a_general_solver():
         grid.words.clip(max=3, out=grid.words)
         for x0, y0, x1, y1 in boxes:
             grid.words[y0:y1, x0:x1, 0] = 4  # a word that marks the objects
-    detector = StructuredDetector(words=SurfWords(bins), cost=cost, gap=1e-6, most_passes=2000)
+    detector = StructuredDetector(
+        words=SurfWords(bins), cost=cost, gap=1e-6, most_passes=2000, bias=bias
+    )
     primal, dual = detector._train(grids, [10.0 * boxes for boxes in truth])["history"][-1]
 
     def counts(n, box):
-        return 0.01 * np.bincount(
-            grids[n].words[box[1] : box[3], box[0] : box[2]].ravel(), minlength=bins
-        )
+        inside = grids[n].words[box[1] : box[3], box[0] : box[2]].ravel()
+        return np.append(0.01 * np.bincount(inside, minlength=bins), bias)
 
+    size = bins + 1
     boxes = [(a, c, b, d) for (a, b), (c, d) in product(combinations(range(4), 2), repeat=2)]
     examples = [(n, counts(n, box)) for n in (0, 1) for box in truth[n]] + [(2, 0), (3, 0)]
     rows, losses = [], []
     for slack, (n, own) in zip(np.eye(5), examples, strict=True):
         rows += [[*(own - counts(n, box)), *slack] for box in boxes] + [
-            [*own + np.zeros(bins), *slack]
+            [*own + np.zeros(size), *slack]
         ]
         losses += [*(1 - best_iou(np.array(boxes), truth[n])), len(truth[n]) > 0]
     exact = minimize(
-        lambda x: x[:bins] @ x[:bins] / 2 / cost + x[bins:].mean(),
-        np.ones(bins + 5),
+        lambda x: x[:size] @ x[:size] / 2 / cost + x[size:].mean(),
+        np.ones(size + 5),
         constraints=LinearConstraint(rows, lb=losses),
         method="SLSQP",
         options={"ftol": 1e-12, "maxiter": 1000},

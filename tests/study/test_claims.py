@@ -5,7 +5,7 @@ from pytest import approx
 
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.study import Chapter, Scoreboard, in_words
-from loclearn_lib.study.claims import Claims, comparison_verdict, figure_verdict
+from loclearn_lib.study.claims import CLOSE_CALL, Claims, comparison_verdict, figure_verdict
 
 
 @pytest.mark.parametrize(
@@ -88,3 +88,14 @@ def test_text_from_papermill_is_converted_and_names_stay_text(tmp_path):
     assert (namespace["photos"], namespace["seeds"]) == (False, [3, 4])
     chapter.table("t", pd.DataFrame({"gain": [-1.5]}, pd.Index(["=1+1"], name="set")), "")
     assert (tmp_path / "tables/x_t.csv").read_text() == "set,gain\n'=1+1,-1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "marked"),
+    [(-0.1, 6.7, True), (1.0, 9.0, True), (3.0, 9.0, False), (-4, 4, False)],
+)
+def test_a_primary_verdict_near_its_edge_is_marked(low, high, marked):
+    claims, measured = Claims("made_up", True), Estimate((low + high) / 2, low, high)
+    claims.comparison("first", "A beats B", None, measured, primary=True)
+    claims.comparison("second", "A beats B", None, measured)
+    assert list(claims.table()["claim"]) == ["A beats B" + CLOSE_CALL * marked, "A beats B"]
