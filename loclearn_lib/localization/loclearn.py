@@ -32,7 +32,7 @@ from loclearn_lib.objectness.bayes import Objectness
 from loclearn_lib.objectness.proposer import Proposer
 from loclearn_lib.runtime.cache import memoized
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.workers import parallel_map, parallel_map_large
+from loclearn_lib.runtime.workers import parallel_map, parallel_map_large, thread_map
 
 _WINDOWS_OF_A_NEGATIVE = 15
 _MOST_DIVIDED = 300  # meta-training photos, about, on which a final problem is retuned
@@ -158,9 +158,10 @@ class LocLearn(Localizer):
 
     def problems(self, sets: Sequence[PhotoSet]) -> list[Problem]:
         """Each set's problem. A meta-training class is proposed for as if it were new."""
+        light = self.but(cues=[])  # fitted cues are megabytes, and would travel with every set
 
         def problem(s: PhotoSet) -> Problem:
-            return self.without(s.label)._problem(s.photos, s.negatives, propose_set)
+            return light.without(s.label)._problem(s.photos, s.negatives, propose_set)
 
         return parallel_map(problem, sets, "candidate windows")
 
@@ -288,7 +289,7 @@ def predict_together(
     """The traces alone of `locate_together`."""
     stages = [model._final_stage(model.problems(sets)) for model in models]
     tasks = [[(model, problems[k]) for model, problems in stages] for k in range(len(sets))]
-    sizes = parallel_map(lambda task: max(m._bytes_for(p) for m, p in task), tasks, "sizing")
+    sizes = thread_map(lambda task: max(m._bytes_for(p) for m, p in task), tasks)
     found = parallel_map_large(
         lambda task: [m.predict_problem(p) for m, p in task], tasks, sizes, "localizing"
     )
