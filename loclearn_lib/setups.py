@@ -129,7 +129,7 @@ def _classical(s: Settings) -> Bases:
     g = d.but(division=Division(s.total_windows), solver=s.subproblem_solver)
     lbp = c.but(solver="lbp", solver_options={"patience": 10})
     pruning = Pruning(bound_quantile=s.bound_quantile)
-    # Each κ, and the fill and the threshold of `repaired`, did best on VOC2007's meta-training sets.
+    # Each κ, and the fill and the threshold of `repaired`, were chosen on VOC2007's meta-training sets.
     binary = c.but(codes=Codes(kappa=4.0), solver="trws")
     models: dict[str, Localizer] = {
         "whole": FixedBox(0),
@@ -154,7 +154,7 @@ def _classical(s: Settings) -> Bases:
         "k": lbp.but(pruning=replace(pruning, fill="infinity")),
         "l": lbp.but(pruning=pruning),
         "repaired": lbp.but(
-            pruning=replace(pruning, fill="threshold", quantile=0.2, keep_far=False)
+            pruning=replace(pruning, fill="mean left out", quantile=0.2, keep_far=False)
         ),
         "dense": c.but(solver="centroid"),
         "all computed": lbp.but(pruning=pruning),
