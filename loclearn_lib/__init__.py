@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from loclearn_lib.localization import Localizer, LocLearn, Result, load
     from loclearn_lib.runtime import InputError
     from loclearn_lib.setups import setup
-    from loclearn_lib.tool import localize
+    from loclearn_lib.tool import label_photos, localize
 
 __all__ = [
     "Dataset",
@@ -23,6 +23,7 @@ __all__ = [
     "Localizer",
     "Result",
     "Solution",
+    "label_photos",
     "load",
     "localize",
     "max_subwindow",

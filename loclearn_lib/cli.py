@@ -54,6 +54,22 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
     add("--parameters", metavar="FILE", type=Path, help="from `loclearn fit`, for the shipped ones")
 
+    label = commands.add_parser("label", help="box every instance, and make a training set")
+    label.set_defaults(command=_label)
+    add = label.add_argument
+    add("photos", metavar="PHOTOS", type=Path, help="a folder, searched with its subfolders")
+    add("--out", metavar="DIR", type=Path, required=True, help="for boxes.csv, model.npz and more")
+    add("--class", metavar="NAME", dest="label", help="the class's name")
+    add("--classes-from-folders", action="store_true", help="each subfolder is a class")
+    add("--pin", metavar="BOXES", type=Path, help="a few examples, in any label format")
+    add("--checked", metavar="BOXES", type=Path, help="finished photos, with all their boxes")
+    add("--negatives", metavar="DIR", type=Path, help="photos without the object")
+    add("--using", metavar="MODEL", type=Path, help="the model.npz of an earlier run")
+    add("--min-score", metavar="S", type=float, help="leave out boxes below this; 0.4 by default")
+    add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
+    add("--masks", action="store_true", help="add COCO segmentations and YOLO polygons")
+    add("--val", metavar="SHARE", type=float, help="hold out this share of the photos, such as 0.2")
+
     evaluate = commands.add_parser("evaluate", help="score boxes against true ones")
     evaluate.set_defaults(command=_evaluate)
     add = evaluate.add_argument
@@ -64,17 +80,20 @@ def _parser() -> argparse.ArgumentParser:
     add("--photos", metavar="DIR", type=Path, help="the photos, if the labels need their sizes")
     add("--json", action="store_true", help="print the result as JSON")
 
-    fit = commands.add_parser("fit", help="meta-train the parameters of `localize` anew")
+    fit = commands.add_parser("fit", help="meta-train the shipped parameters anew")
     fit.set_defaults(command=_fit)
     fit.add_argument("out", metavar="FILE", type=Path, help="the .npz file to write")
     fit.add_argument(
         "--data", metavar="DIR", default="voc07", help="VOC2007; downloaded by default"
     )
+    fit.add_argument(
+        "--sets", metavar="DIR", type=Path, help="a folder of sets: fit those of `label`"
+    )
 
     for add in (localize.add_argument, fit.add_argument):
         add("--features", metavar="classic|dino", help="dino by default, if it is installed")
         add("--model", metavar="NAME", help="another DINOv2, by its name or its folder")
-    for add in (study.add_argument, localize.add_argument, fit.add_argument):
+    for add in (study.add_argument, localize.add_argument, label.add_argument, fit.add_argument):
         add("--jobs", metavar="N", type=int, help="worker processes; one for each core by default")
         add("--scheduler", metavar="ADDRESS", help="run the work on this Dask scheduler")
 
@@ -122,12 +141,29 @@ def _localize(arguments: argparse.Namespace) -> None:
     boxes = localize(
         arguments.photos,
         **{name: getattr(arguments, name) for name in names},
-        formats=set(arguments.format.lower().replace(",", " ").split()),
+        formats=_formats(arguments),
         jobs=arguments.jobs or 0,
         scheduler=arguments.scheduler or "",
     )
-    print(f"Boxes: {len(boxes):,}, in {arguments.out / 'boxes.csv'}", file=sys.stderr)
-    print(arguments.out / "index.html")
+    _report(len(boxes), arguments.out)
+
+
+def _label(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.tool import label_photos
+
+    options = {name: value for name, value in vars(arguments).items() if value is not None}
+    del options["command"], options["format"]
+    result = label_photos(options.pop("photos"), formats=_formats(arguments), **options)
+    _report(len(result.table()), arguments.out)
+
+
+def _formats(arguments: argparse.Namespace) -> set[str]:
+    return set(arguments.format.lower().replace(",", " ").split())
+
+
+def _report(boxes: int, out: Path) -> None:
+    print(f"Boxes: {boxes:,}, in {out / 'boxes.csv'}", file=sys.stderr)
+    print(out / "index.html")
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
@@ -160,14 +196,21 @@ def _fit(arguments: argparse.Namespace) -> None:
     from loclearn_lib.data import load_data
     from loclearn_lib.runtime import use_workers
     from loclearn_lib.runtime.files import require_writable
-    from loclearn_lib.tool.methods import choose, fit_method
+    from loclearn_lib.tool.methods import choose, fit_method, refit_masks
 
+    if arguments.sets and (arguments.features or arguments.model):
+        raise InputError(
+            "--sets fits the parameters of `label`, which take no --features or --model"
+        )
     features, data = choose(arguments.features, arguments.model), load_data(arguments.data)
     if arguments.out.is_dir() or (arguments.jobs or 0) < 0:
         raise InputError("FILE must not be a folder, nor --jobs negative")
     require_writable(arguments.out.parent, "the parameters")
     use_workers(arguments.jobs or 0, arguments.scheduler or "")
-    fit_method(features, data, arguments.model).save(arguments.out)
+    if arguments.sets:
+        refit_masks(arguments.data, arguments.sets).save(arguments.out)
+    else:
+        fit_method(features, data, arguments.model).save(arguments.out)
     print(arguments.out)
 
 

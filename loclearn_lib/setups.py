@@ -28,7 +28,7 @@ from loclearn_lib.localization.selection import Selected
 from loclearn_lib.localization.simple import BestFixedBox, InGroups
 from loclearn_lib.objectness import LearnedObjectness, RandomWindows
 from loclearn_lib.runtime import InputError
-from loclearn_lib.tool.methods import shipped
+from loclearn_lib.tool.methods import shipped, shipped_masks
 
 __all__ = ["Settings", "setup"]
 
@@ -189,6 +189,7 @@ def _deep(s: Settings) -> Bases:
     return {
         "classic": lambda: shipped("classic"),
         "dino": dino,
+        "masks": shipped_masks,
         "ddt": lambda: ablated("ddt"),
         "foreground map alone": lambda: ablated("map"),
         "no unary term": lambda: dino(rounds=0, n_windows=5, weights=Weights(0, {"dino": 1.0})),

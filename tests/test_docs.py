@@ -14,18 +14,22 @@ from loclearn_lib.tool import has_deep_extra
 
 DOCS = Path(__file__).parents[1] / "docs"
 LAYERS = "boxes metrics runtime data objectness cues distances inference localization ess deep"
-LAYERS += " export tool setups study"
+LAYERS += " masks export tool setups study"
+DEEP = ("deep", "masks")
 
 
 def public_names():
     for layer in LAYERS.split():
-        if layer != "deep" or has_deep_extra():
+        if layer not in DEEP or has_deep_extra():
             module = import_module(f"loclearn_lib.{layer}")
             defined = [n for n, v in vars(module).items() if inspect.getmodule(v) is module]
             for name in getattr(module, "__all__", defined):
                 if callable(value := vars(module).get(name)):  # released.py's are not in `vars`
                     yield pytest.param(
-                        name, value, id=name, marks=[pytest.mark.deep] * (layer == "deep")
+                        name,
+                        value,
+                        id=name,
+                        marks=[pytest.mark.deep] * (layer in DEEP or name == "label_photos"),
                     )
 
 

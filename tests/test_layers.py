@@ -5,8 +5,8 @@ import loclearn_lib
 
 LAYERS = [
     "runtime", "style", "boxes", "integral", "metrics", "data", "objectness", "cues", "distances",
-    "inference", "localization", "ess", "deep", "export", "tool", "setups", "migrations", "released",
-    "study", "cli",
+    "inference", "localization", "ess", "deep", "masks", "export", "tool", "setups", "migrations",
+    "released", "study", "cli",
 ]  # fmt: skip
 
 

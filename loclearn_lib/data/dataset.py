@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Corners = tuple[float, float, float, float]
+Polygons = tuple[tuple[float, ...], ...]  # the pieces of a mask, each as x, y, x, y, …
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 COLUMNS = ["filename", *CORNERS, "score", "rank", "class", "source"]
 UNNAMED = "object"  # the class that a format which needs one is given
@@ -41,6 +42,7 @@ class Instance:
     crowd : as in COCO: a region of many objects, and none itself.
     score, rank : of a prediction; rank 1 is a photo's best.
     source : of a prediction: "model", or "user" for a pin.
+    mask : the outline of each of its pieces, as x, y, x, y, … in pixels; or empty.
 
     Examples
     --------
@@ -58,6 +60,7 @@ class Instance:
     score: float | None = None
     rank: float | None = None
     source: str = ""
+    mask: Polygons = field(default=(), repr=False)
 
 
 @summarised
@@ -71,6 +74,7 @@ class Annotated:
     name : in tables and label files; the file's own by default.
     alias : a second guess at the photo that a label file means.
     size : the (width, height) that the boxes are for, where a label file tells it.
+    split : "train" or "val", in a training set that has both.
 
     Examples
     --------
@@ -84,6 +88,7 @@ class Annotated:
     name: str = ""
     alias: str = ""
     size: tuple[int, int] | None = field(default=None, compare=False)
+    split: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name or self.photo.path.name)

@@ -68,20 +68,33 @@ def readable(named: Mapping[str, Path], note: Note) -> Dataset:
 
 def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dict[str, np.ndarray]:
     """The (K, 4) pinned boxes of each photo that has any, in whole pixels inside it."""
-    dataset = read_label_file(Path(pins)) if isinstance(pins, Path | str) else as_dataset(pins)
-    found = {}
+    dataset = as_written(pins)
+    if not (found := {n: x for n, x in read_given(dataset, named, label).items() if len(x)}):
+        raise InputError(f"{dataset.name}: there are no boxes to pin in it")
+    return found
+
+
+def read_given(
+    labels: Labels, named: Mapping[str, Path], label: str | None
+) -> dict[str, np.ndarray]:
+    """The same, with (0, 4) for a photo that is listed and has no box of the class."""
+    dataset, found = as_written(labels), {}
     dataset = dataset.of_class(label) if len(dataset.classes) > 1 else dataset
-    for entry in (entry for entry in with_photos(dataset, named) if entry.objects):
-        size = np.tile(entry.photo.size, 2)
-        given = np.rint([i.box for i in sorted(entry.objects, key=lambda i: i.rank or 0)])
+    for entry in with_photos(dataset, named):
+        size = np.tile(entry.photo.size, 2) if entry.objects else np.ones(4)
+        ranked = sorted(entry.objects, key=lambda i: i.rank or 0)
+        given = np.rint([i.box for i in ranked]).reshape(-1, 4)
         boxes = found[entry.name] = given.clip(0, size).astype(np.int32)
         if (abs(given - boxes) > 1 + 0.05 * size).any() or (boxes[:, 2:] <= boxes[:, :2]).any():
             raise InputError(
                 f"{dataset.name}: a box of {entry.name!r} does not fit its {size[0]} × {size[1]} pixels"
             )
-    if not found:
-        raise InputError(f"{dataset.name}: there are no boxes to pin in it")
     return found
+
+
+def as_written(labels: Labels) -> Dataset:
+    """Without a search for the photos near a label file, since the run has its own."""
+    return read_label_file(Path(labels)) if isinstance(labels, Path | str) else as_dataset(labels)
 
 
 def in_shares(boxes: np.ndarray) -> np.ndarray:

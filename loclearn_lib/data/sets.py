@@ -1,11 +1,12 @@
 """The rule that turns annotated photos into co-localization problems."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from loclearn_lib.boxes import area
 from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
@@ -51,6 +52,19 @@ class PhotoSet:
             for p, boxes in zip(self.photos, self.truth, strict=True)
         ]
         return Dataset(entries, self.name)
+
+    def first(self, count: int) -> Self:
+        """The same set with its first photos alone."""
+        return replace(self, photos=self.photos[:count], truth=self.truth[:count])
+
+    def pins(self, count: int) -> Dataset | None:
+        """As a user might give them: the box of median area in photos spread evenly by name."""
+        entries = sorted(self.dataset(), key=lambda entry: entry.name)
+        pinned = [
+            replace(e, instances=(e.instances[area(e.boxes()).argsort()[len(e.instances) // 2]],))
+            for e in (entries[k * len(entries) // count] for k in range(count))
+        ]
+        return Dataset(pinned, "the pins") if pinned else None
 
     def plot(self, count: int = 8) -> Any:
         return self.dataset().plot(count)

@@ -14,15 +14,12 @@ from torch import Tensor
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.neighbours import Neighbours
 from loclearn_lib.deep.patches import grid_of
+from loclearn_lib.deep.pretrained import as_input, load_pretrained, quick_precision
 from loclearn_lib.runtime.cache import Arrays, cached
-from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.fingerprint import fingerprint
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
 
 DEFAULT_MODEL = "facebook/dinov2-with-registers-small"
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_MEAN, _SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet, as DINOv2 was trained
 
 
 @summarised
@@ -88,10 +85,9 @@ class Backbone(Part):
     @torch.no_grad()
     def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """The model's own work: its output, and the input of its last layer."""
-        pixels = torch.from_numpy(np.stack(squares)).to(DEVICE) / 255
-        pixels = (pixels - pixels.new_tensor(_MEAN)) / pixels.new_tensor(_SPREAD)
-        output = _load(self.name)[0](pixels.permute(0, 3, 1, 2), output_hidden_states=True)
-        return output.last_hidden_state, output.hidden_states[-2]
+        with quick_precision():
+            output = _load(self.name)[0](as_input(squares), output_hidden_states=True)
+        return output.last_hidden_state.float(), output.hidden_states[-2].float()
 
     @torch.no_grad()
     def read(self, output: Tensor, last_input: Tensor) -> Encoded:
@@ -156,18 +152,4 @@ def _tokens(backbone: Backbone, view: Photo | np.ndarray) -> Arrays:
 
 @lru_cache(maxsize=2)
 def _load(name: str) -> tuple[Any, str]:
-    """The model, and a digest of its weights."""
-    import transformers  # takes seconds
-
-    transformers.logging.disable_progress_bar()
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.model_type not in ("dinov2", "dinov2_with_registers"):
-            raise ValueError(f"it is a {config.model_type}, not a DINOv2")
-        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32).eval()
-    except Exception as error:  # the hub, its client and the readers of weights each have their own
-        cause = (str(error).splitlines() or [type(error).__name__])[0]
-        raise InputError(f"cannot load the model {name!r}: {cause}") from None
-    # Sorted, and in half precision, so that a copy is recognised however it was saved.
-    digest = fingerprint(sorted(fingerprint(p.detach().half().numpy()) for p in model.parameters()))
-    return model.to(DEVICE), digest
+    return load_pretrained(name, "AutoModel", ("dinov2", "dinov2_with_registers"), "DINOv2")

@@ -10,7 +10,8 @@ import torch
 from tqdm import tqdm
 
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.backbone import DEVICE, Backbone, Encoded, one_thread
+from loclearn_lib.deep.backbone import Backbone, Encoded, one_thread
+from loclearn_lib.deep.pretrained import DEVICE
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map
 

@@ -15,7 +15,7 @@ from loclearn_lib.boxes import to_pixels, to_relative
 from loclearn_lib.cues.shape import Shape
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import Sets, as_sets
-from loclearn_lib.deep.backbone import DEVICE, Backbone, Encoded
+from loclearn_lib.deep.backbone import Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.cue import pooled
 from loclearn_lib.deep.ddt import largest_component
@@ -23,6 +23,7 @@ from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
 from loclearn_lib.deep.networks import Networks
 from loclearn_lib.deep.patches import square
+from loclearn_lib.deep.pretrained import DEVICE
 from loclearn_lib.deep.proposals import CANDIDATES, Survey, propose
 from loclearn_lib.inference.solvers import Solver
 from loclearn_lib.localization.candidates import Candidates, chosen
@@ -197,6 +198,9 @@ class DinoLocLearn(Localizer):
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
         (last,) = deque(self.stages(self.describe(photos, negatives), pins), maxlen=1)
         return Located.by_crf(last.trace, top, self.weights.voting, self.calibration)
+
+    def __fingerprint__(self) -> dict[str, Any]:
+        return self._state()
 
     def _state(self) -> dict[str, Any]:
         return vars(self) | {

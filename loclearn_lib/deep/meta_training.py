@@ -13,12 +13,13 @@ from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.deep.backbone import DEFAULT_MODEL, DEVICE, Backbone, Encoded
+from loclearn_lib.deep.backbone import DEFAULT_MODEL, Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.episodes import Episodes
 from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.deep.patches import coverage
+from loclearn_lib.deep.pretrained import DEVICE
 from loclearn_lib.deep.training import train
 from loclearn_lib.deep.variations import Objects, collage
 from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes

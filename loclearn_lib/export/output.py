@@ -11,6 +11,7 @@ from loclearn_lib.data.formats import WRITERS, table
 from loclearn_lib.data.formats.common import read_json
 from loclearn_lib.export.datumaro import write_datumaro
 from loclearn_lib.export.gallery import write_gallery
+from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import digest_of, require_writable, staging, uninterrupted
 
@@ -18,11 +19,14 @@ FORMAT = 1
 LOCALIZE_COLUMNS = COLUMNS[:7]
 ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
 _ALWAYS = ("boxes.csv", "index.html", "thumbnails")
-_DATUMARO = "datumaro"
+_DATUMARO, _MODEL, _SPLIT = "datumaro", "model.npz", "split.csv"
 
 
 def check_output(
-    out: Path | str, formats: Collection[str] = (), inputs: Iterable[Path] = ()
+    out: Path | str,
+    formats: Collection[str] = (),
+    inputs: Iterable[Path] = (),
+    with_model: bool = False,
 ) -> list[str]:
     """Refuse a folder that a run could not write to, or not without loss.
 
@@ -31,6 +35,7 @@ def check_output(
     out : the folder, which is made if need be.
     formats : any of "coco", "voc" and "yolo".
     inputs : files that the run reads, and so must not replace.
+    with_model : whether the run is one of `label`, which may also write `model.npz` and `split.csv`.
 
     Returns
     -------
@@ -47,11 +52,16 @@ def check_output(
         raise InputError(f"unknown format {name!r}: choose from {', '.join(ENTRIES)}")
     require_writable(out, "the boxes")
     written = _manifest(out / MANIFEST)
-    every = [*_ALWAYS, *ENTRIES.values(), _DATUMARO]
+    every = [*_ALWAYS, *ENTRIES.values(), _DATUMARO, _MODEL, _SPLIT]
     present = [entry for entry in every if (out / entry).exists()]
     ours = [entry for entry in present if written.get(entry) == _state(out / entry)]
     twins = [_DATUMARO] if {"coco", "voc"} & set(formats) else []
-    for entry in (*_ALWAYS, *(ENTRIES[name] for name in formats), *twins):
+    for entry in (
+        *_ALWAYS,
+        *(ENTRIES[name] for name in formats),
+        *twins,
+        *[_MODEL, _SPLIT] * with_model,
+    ):
         if entry in present and entry not in ours:
             whose = "was changed since the last run" if entry in written else "is not from loclearn"
             raise InputError(
@@ -67,7 +77,11 @@ def check_output(
 
 
 def write_result(
-    out: Path | str, result: Dataset, formats: Collection[str] = (), notes: Sequence[str] = ()
+    out: Path | str,
+    result: Dataset,
+    formats: Collection[str] = (),
+    notes: Sequence[str] = (),
+    model: Localizer | None = None,
 ) -> None:
     """Write `boxes.csv`, the gallery and the label files; aside first, and then by a row of renames.
 
@@ -77,6 +91,7 @@ def write_result(
     result : a `Result`, or any `Dataset`.
     formats : any of "coco", "voc" and "yolo".
     notes : sentences for the top of the gallery.
+    model : the one that found every instance, to save as `model.npz`.
 
     Returns
     -------
@@ -92,14 +107,17 @@ def write_result(
     3
     """
     out, inputs = Path(out), [photo.path for photo in result.photos]
-    pinned = any(i.source == "user" for entry in result for i in entry.instances)
+    wide = model is not None or any(i.source == "user" for e in result for i in e.instances)
+    splits = [entry.split for entry in result]
     with staging(out, "the boxes") as old:
-        earlier = check_output(out, formats, inputs)
+        earlier = check_output(out, formats, inputs, with_model=model is not None or any(splits))
         new = old / "new"
-        table.write(
-            new / "boxes.csv", result, COLUMNS if pinned else LOCALIZE_COLUMNS, blanks=False
-        )
+        table.write(new / "boxes.csv", result, COLUMNS if wide else LOCALIZE_COLUMNS, blanks=False)
         write_gallery(new, result, notes)
+        if model is not None:
+            model.save(new / _MODEL)
+        if any(splits):
+            table.write_splits(new / _SPLIT, result)
         for kind in formats:
             WRITERS[kind](new / ENTRIES[kind], result)
         write_datumaro(new / _DATUMARO, result, formats)

@@ -104,9 +104,8 @@ class DistanceCRF(CRF):
         # ρρ'|x − y|² = ρ(x, |x|², 1) · ρ'(−2y, 1, |y|²), so a matrix product writes whole tables.
         left = self.points(spare_columns=2)
         left[:, -2], left[:, -1] = np.einsum("wd,wd->w", left[:, :-2], left[:, :-2]), 1
-        if not (
-            used := left.any(axis=0)
-        ).all():  # most bins of a histogram are empty in a whole set
+        used = np.asarray(left.any(axis=0))
+        if not used.all():  # most bins of a histogram are empty in a whole set
             used[-2:] = True
             left = left.compress(used, axis=1)
         left *= rho.astype(np.float32).repeat(self.sizes)[:, None]

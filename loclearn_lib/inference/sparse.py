@@ -109,12 +109,12 @@ class SparseCRF(MessageCRF):
         return float(min(ends, default=0)), float(max(ends, default=0))
 
 
-def _listed(arrays: list[np.ndarray], part: int) -> List:
+def _listed(arrays: list, part: int) -> List:
     """One part of all tables, for kernels to loop over. Arrays of one type are not copied."""
     kind = np.result_type(*{x.dtype for x in arrays} or [(int, int, float)[part]])
     listed = List.empty_list(from_dtype(kind)[::1])
     for x in arrays:
-        listed.append(np.require(x, kind, "CW"))
+        listed.append(np.require(x, kind, ["C", "W"]))
     return listed
 
 

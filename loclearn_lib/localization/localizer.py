@@ -29,6 +29,7 @@ class Located(NamedTuple):
 
     detections: Sequence[Detections]
     trace: Localization | None = None
+    classes: Sequence[Sequence[str]] = ()  # of each box, where the localizer knows them
 
     @classmethod
     def by_crf(
@@ -107,9 +108,11 @@ class Localizer(Part, ABC):
         if isinstance(pins, Mapping):
             pins = _pins_as_dataset(pins) if pins else None
         pinned = {} if pins is None else read_pins(pins, paths, label or None)
-        firsts = {n: pinned[name][0] for n, (name, _) in enumerate(named) if name in pinned}
+        examples = {
+            n: self._examples(pinned[name]) for n, (name, _) in enumerate(named) if name in pinned
+        }
         others = [photo for _, photo in named_photos(negatives)]
-        located = self.without(label)._locate([p for _, p in named], others, firsts, top)
+        located = self.without(label)._locate([p for _, p in named], others, examples, top)
         return as_result(named, located, label, pinned, top)
 
     def locate_sets(self, sets: Sequence[PhotoSet]) -> list[Result]:
@@ -144,6 +147,10 @@ class Localizer(Part, ABC):
         if not isinstance(model := load_model(path), cls):
             raise InputError(f"{path}: holds a {type(model).__name__}, not a {cls.__name__}")
         return model
+
+    def _examples(self, pins: np.ndarray) -> np.ndarray:
+        """What `_locate` gets of a photo's (K, 4) pins. A CRF has room for one."""
+        return pins[0]
 
     @abstractmethod
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
@@ -191,13 +198,17 @@ def as_result(
 ) -> Result:
     """A photo's pins come first, and then the boxes that were found elsewhere in it."""
     entries = []
-    for (name, photo), (boxes, scores) in zip(named, located.detections, strict=True):
+    for n, ((name, photo), (boxes, scores)) in enumerate(
+        zip(named, located.detections, strict=True)
+    ):
         pins = (pinned or {}).get(name, np.empty((0, 4)))
         new = np.flatnonzero(distinct(boxes, pins))[: max(top - len(pins), 0)]
-        rows = [(pin, 1.0, "user") for pin in pins] + [(boxes[k], scores[k], "model") for k in new]
+        classes = located.classes[n] if located.classes else [""] * len(boxes)
+        rows = [(label, pin, 1.0, "user") for pin in pins]
+        rows += [(classes[k] or label, boxes[k], scores[k], "model") for k in new]
         instances = tuple(
-            Instance(label, "", tuple(box.tolist()), score=float(score), rank=rank, source=source)
-            for rank, (box, score, source) in enumerate(rows, start=1)
+            Instance(kind, "", tuple(box.tolist()), score=float(score), rank=rank, source=source)
+            for rank, (kind, box, score, source) in enumerate(rows, start=1)
         )
         entries.append(Annotated(photo, instances, name))
     return Result(entries, trace=located.trace)

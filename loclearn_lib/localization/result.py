@@ -1,8 +1,8 @@
 """What every localizer and detector returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -72,6 +72,14 @@ class Result(Dataset):
     def detections(self) -> list[Detections]:
         """All boxes and scores of each photo, as arrays."""
         return [Detections(e.boxes(), np.array([i.score for i in e.instances])) for e in self]
+
+    def above(self, least: float) -> Self:
+        """Without the boxes that score less than `least`."""
+        entries = [
+            replace(e, instances=tuple(i for i in e.instances if (i.score or 0) >= least))
+            for e in self
+        ]
+        return replace(self, entries=entries)
 
     def score(self, truth: Labels, label: str | None = None, iou: float = PASCAL_IOU) -> Evaluation:
         """As `evaluate` scores it."""

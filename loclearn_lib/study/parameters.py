@@ -49,7 +49,7 @@ _SHARE = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_a_flag)]
 _SOLVER = Literal[METHODS]  # type: ignore[valid-type]
 
 # These name places on this machine, so they are not for the record.
-PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons")
+PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons", "wild")
 RULES: dict[str, Any] = {
     "data": Annotated[_TEXT, Field(min_length=1)],
     "out": Annotated[_TEXT, Field(min_length=1)],
@@ -92,6 +92,9 @@ RULES: dict[str, Any] = {
     "model": str,
     "dino_parameters": _TEXT,
     "raccoons": _TEXT,
+    "wild": _TEXT,
+    "set_photos": _whole(2, 10_000),
+    "pin_counts": _list_of(_whole(0, 1000)),
     "most_photos": _whole(100, 10_000),
     "toulbar2_seconds": _whole(0, 3600),
     "report": _TEXT,

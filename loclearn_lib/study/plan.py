@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from loclearn_lib.runtime.errors import DEEP_HINT, InputError
 from loclearn_lib.study.parameters import check, check_together, read_parameters
 from loclearn_lib.study.sources import Sources
 from loclearn_lib.tool.methods import has_deep_extra
+
+_NEEDS_DEEP = rb"from loclearn_lib\.(deep |masks)"
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def plan(
 
 def _runnable(notebooks: Mapping[str, Path], chapters: Sequence[str]) -> Iterator[str]:
     for name in (name for name in notebooks if name in (chapters or notebooks)):
-        if has_deep_extra() or b"from loclearn_lib.deep " not in notebooks[name].read_bytes():
+        if has_deep_extra() or not re.search(_NEEDS_DEEP, notebooks[name].read_bytes()):
             yield name
         elif chapters:
             raise InputError(f"the chapter {name} needs PyTorch and transformers; {DEEP_HINT}")

@@ -1,29 +1,28 @@
 """`localize()`, and `loclearn localize`."""
 
-import sys
 from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral
-from os import PathLike
-from os.path import realpath
 from pathlib import Path
 
-import joblib
 import pandas as pd
 
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import Note, Paths, named_paths, read_pins, readable
-from loclearn_lib.export.output import LOCALIZE_COLUMNS, check_output, write_result
+from loclearn_lib.data.inputs import Note, Paths, read_pins, readable
+from loclearn_lib.export.output import LOCALIZE_COLUMNS, write_result
 from loclearn_lib.localization.localizer import Localizer
-from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import DEEP_HINT, InputError
-from loclearn_lib.runtime.files import require_writable
-from loclearn_lib.runtime.workers import use_workers
 from loclearn_lib.tool.methods import choose, has_deep_extra, shipped
+from loclearn_lib.tool.preparing import (
+    Notes,
+    check_options,
+    check_places,
+    find_files,
+    start_workers,
+)
 
 _MOST_INSTANCES = 20
 _LEAST_LATER_SCORE = 0.1  # below this, a photo's second box is nearly always the background
-_MOST_DEFAULT_JOBS = 8  # each loads the model
 _FEW_PHOTOS = 5
 
 
@@ -68,14 +67,16 @@ def localize(
     >>> localize(files, features="classic", jobs=1)["rank"].tolist()
     [1, 1]
     """
-    notes = _Notes()
-    _check_options(top, min_score, label, jobs)
+    notes = Notes()
+    if not (isinstance(top, Integral) and 1 <= top <= _MOST_INSTANCES):
+        raise InputError(f"top must be a whole number from 1 to {_MOST_INSTANCES}, not {top!r}")
+    check_options(min_score, label, jobs)
     features = choose(features, model)
-    named, others = _find_files(paths, negatives, notes.add)
+    named, others = find_files(paths, negatives, notes.add)
     pins = {} if pin is None else read_pins(pin, named, label)
-    _check_places(out, formats, [*named.values(), *others.values()])
+    check_places(out, formats, [*named.values(), *others.values()])
 
-    use_workers(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), scheduler)
+    start_workers(jobs, scheduler)
     localizer = _announced(shipped(features, model, parameters), features, notes.add)
     photos, without = readable(named, notes.add), readable(others, notes.add) if others else ()
     if len(photos) < _FEW_PHOTOS:
@@ -89,33 +90,6 @@ def localize(
     if out is not None:
         write_result(Path(out), result, formats, notes)
     return result.table()[LOCALIZE_COLUMNS]
-
-
-class _Notes(list[str]):
-    """What a user should know, on stderr now and in the gallery later."""
-
-    def add(self, note: str) -> None:
-        self.append(note)
-        print(note, file=sys.stderr)
-
-
-def _find_files(
-    paths: Paths, negatives: Paths | None, note: Note
-) -> tuple[dict[str, Path], dict[str, Path]]:
-    apart = [Path(negatives)] if isinstance(negatives, str | PathLike) else []
-    named = named_paths(paths, note, apart)
-    others = {} if negatives is None else named_paths(negatives, note)
-    if shared := set(map(realpath, named.values())) & set(map(realpath, others.values())):
-        raise InputError(f"{min(shared)} is both among the photos and among the negatives")
-    return named, others
-
-
-def _check_places(out: str | Path | None, formats: Collection[str], inputs: list[Path]) -> None:
-    require_writable(cache_dir(), "the cache", "; set LOCLEARN_CACHE")
-    if out is not None:
-        check_output(Path(out), formats, inputs)
-    elif formats:
-        raise InputError("label files need a folder: give `out`")
 
 
 def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:
@@ -140,14 +114,3 @@ def _confident(found: Dataset, min_score: float, note: Note) -> Dataset:
     if left_out := sum(not entry.instances for entry in entries):
         note(f"No box scores {min_score:g} or more in {left_out:,} of the photos.")
     return Dataset(entries)
-
-
-def _check_options(top: int, min_score: float, label: str, jobs: int) -> None:
-    if not (isinstance(top, Integral) and 1 <= top <= _MOST_INSTANCES):
-        raise InputError(f"top must be a whole number from 1 to {_MOST_INSTANCES}, not {top!r}")
-    if not 0 <= min_score <= 1:
-        raise InputError(f"the least score must be from 0 to 1, not {min_score!r}")
-    if not (label.strip() and label.isprintable()):
-        raise InputError(f"the class needs a name of printable characters, not {label!r}")
-    if not (isinstance(jobs, Integral) and 0 <= jobs <= 1024):
-        raise InputError(f"jobs must be a whole number from 0 to 1024, not {jobs!r}")

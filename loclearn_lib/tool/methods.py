@@ -1,12 +1,17 @@
-"""The two ways to find boxes, and the parameters that ship for each."""
+"""The ways to find boxes, and the parameters that ship for each."""
 
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from loclearn_lib.data.protocol import StudyData
+from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_data
+from loclearn_lib.data.sets import as_sets
 from loclearn_lib.localization.classic import Classic
 from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+
+if TYPE_CHECKING:
+    from loclearn_lib.masks import MaskLocalizer
 
 FEATURES = ("classic", "dino")
 _SHIPPED = Path(__file__).with_name("shipped")
@@ -54,6 +59,32 @@ def shipped(
     from loclearn_lib.deep import DinoLocLearn
 
     return DinoLocLearn.load(path, model)
+
+
+def shipped_masks(path: Path | str | None = None) -> "MaskLocalizer":
+    """The model in a file, or else the shipped one. Its large models are loaded, to fail early."""
+    if not has_deep_extra():
+        raise InputError(f"finding every instance needs PyTorch and transformers; {DEEP_HINT}")
+    from loclearn_lib.masks import MaskLocalizer
+
+    model = MaskLocalizer.load(path or _SHIPPED / "masks.npz")
+    model.dino.backbone.check()
+    model.segmenter.check()
+    return model
+
+
+def refit_masks(voc: str, sets: Path) -> Localizer:
+    """As the shipped rankers were: one without each class of the folder `sets`, and one without people."""
+    dino = shipped("dino")
+    from loclearn_lib.masks import MaskLocalizer, fit_masks
+    from loclearn_lib.masks.training_sets import meta_training_sets, people
+
+    data = load_data(voc)
+    left_out = [s.first(20) for s in as_sets(read_data(find_data(sets)[1])) + people(voc, data)]
+    model = MaskLocalizer(dino=dino)  # type: ignore[arg-type]
+    return fit_masks(
+        meta_training_sets(data) + left_out, model, left_out=[s.label for s in left_out]
+    )
 
 
 def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:

@@ -49,7 +49,7 @@ def test_the_whole_study_runs_on_demo_scenes(project):
     )
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
-    } - {"deep_cues", "benchmarks", "overview"}
+    } - {"deep_cues", "instances", "benchmarks", "overview"}
     benchmarks = pd.read_csv(project.report / "tables/benchmarks.csv")
     assert ",".join(benchmarks) == "id,what,ours,baseline,unit,ratio" and benchmarks["id"].is_unique
     ratios = benchmarks["ours"] / benchmarks["baseline"]

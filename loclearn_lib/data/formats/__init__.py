@@ -10,7 +10,12 @@ from loclearn_lib.data.formats import coco, label_studio, table, voc, yolo
 from loclearn_lib.data.formats.common import Oddities, noting, read_json
 from loclearn_lib.runtime.errors import InputError
 
-WRITERS = {"csv": table.write, "coco": coco.write, "voc": voc.write, "yolo": yolo.write}
+WRITERS: dict[str, Callable[[Path, Dataset], None]] = {
+    "csv": table.write,
+    "coco": coco.write,
+    "voc": voc.write,
+    "yolo": yolo.write,
+}
 
 
 def writer(name: str) -> Callable[[Path, Dataset], None]:

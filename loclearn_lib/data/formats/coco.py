@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance, class_name
+import cv2
+import numpy as np
+
+from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance, Polygons, class_name
 from loclearn_lib.data.formats.common import (
     Oddities,
     beside,
@@ -58,19 +61,23 @@ def _corners(entry: Any, what: str, odd: Oddities) -> Sequence[float]:
     return odd.bounds([number(value, what) for value in points])
 
 
-def write(path: Path, dataset: Dataset) -> None:
+def write(path: Path, dataset: Dataset, split: str = "") -> None:
+    """With a `split`, only its photos. They keep their ids, and the classes theirs."""
     classes, images = class_numbers(dataset), []
     annotations: list[dict] = []
     for place, entry in enumerate(dataset, start=1):
+        if split and entry.split != split:
+            continue
         width, height = entry.size or entry.photo.size
         images.append({"id": place, "file_name": entry.name, "width": width, "height": height})
+        images[-1] |= {"split": entry.split} if entry.split else {}
         for i in entry.instances:
             x, y, w, h = *i.box[:2], i.box[2] - i.box[0], i.box[3] - i.box[1]
             extras = {"score": i.score, "rank": i.rank, "source": i.source or None}
             annotations.append(
                 {"id": len(annotations) + 1, "image_id": place, "iscrowd": int(i.crowd)}
                 | {"category_id": classes[i.label] + 1, "bbox": [x, y, w, h]}
-                | {"area": w * h, "segmentation": []}
+                | {"area": _area(i.mask) or w * h, "segmentation": i.mask}
                 | {key: value for key, value in extras.items() if value is not None}
             )
     categories = [
@@ -80,3 +87,8 @@ def write(path: Path, dataset: Dataset) -> None:
     content: dict = {"info": {"description": "Written by loclearn"}, "licenses": []}
     content |= {"categories": categories, "images": images, "annotations": annotations}
     made(path).write_text(json.dumps(content, default=float) + "\n", "ascii")
+
+
+def _area(mask: Polygons) -> float:
+    pieces = (np.array(piece, np.float32).reshape(-1, 2) for piece in mask)
+    return round(sum(map(cv2.contourArea, pieces)), 1)

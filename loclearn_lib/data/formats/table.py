@@ -96,8 +96,7 @@ def write(
     """With `blanks`, a photo that has no box gets a row with its name alone."""
     rows = [columns]
     for entry in dataset:
-        # A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file.
-        name = re.sub(r"^(?=[=+\-@\s'])", "./", entry.name)
+        name = _as_text(entry.name)
         found: list = [
             (
                 name,
@@ -109,13 +108,26 @@ def write(
             for i in entry.objects
         ]
         rows += found or [[name, *[""] * len(columns)]] * blanks
+    _write_rows(path, [row[: len(columns)] for row in rows])
+
+
+def write_splits(path: Path, dataset: Dataset) -> None:
+    _write_rows(path, [("filename", "split"), *((_as_text(e.name), e.split) for e in dataset)])
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file."""
+    return re.sub(r"^(?=[=+\-@\s'])", "./", name)
+
+
+def _write_rows(path: Path, rows: Sequence[Sequence]) -> None:
     # The writer quotes a carriage return only where its lines end with one.
     quoting: Any = (
         csv.QUOTE_NONNUMERIC if any("\r" in row[0] for row in rows) else csv.QUOTE_MINIMAL
     )
     with made(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n", quoting=quoting)
-        writer.writerows(row[: len(columns)] for row in rows)
+        writer.writerows(rows)
 
 
 def _plain(header: list[str]) -> list[str]:

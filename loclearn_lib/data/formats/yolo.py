@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import yaml
+from scipy.spatial.distance import cdist
 
 from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Dataset, Instance, class_name
 from loclearn_lib.data.folders import files_under, is_photo
@@ -68,21 +69,36 @@ def write(folder: Path, dataset: Dataset) -> None:
     """Trainers find a label by its photo's path, and may rewrite a photo: so photos are copied."""
     stems, classes = label_stems(dataset), class_numbers(dataset)
     names = {place: label or UNNAMED for label, place in classes.items()}
-    settings = {"train": "images", "val": "images", "nc": len(names), "names": names}
+    splits = {entry.split for entry in dataset}
+    # A trainer needs some photos to validate on, even where none were held out.
+    train = "images/train" if "train" in splits else "images"
+    val = "images/val" if "val" in splits else train
+    settings = {"train": train, "val": val, "nc": len(names), "names": names}
     made(folder / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "ascii")
     (folder / "classes.txt").write_text("".join(f"{name}\n" for name in names.values()), "utf-8")
     for entry in dataset:
         # A trainer replaces the last `images` in a path, so no subfolder may have that name.
         stem = re.sub(r"(?<![^/\\])(images_*)(?=[/\\])", r"\1_", stems[entry.name])
-        width, height = entry.photo.size
         lines = [
-            f"{classes[label]} {(x0 + x1) / 2 / width:.6f} {(y0 + y1) / 2 / height:.6f}"
-            f" {(x1 - x0) / width:.6f} {(y1 - y0) / height:.6f}\n"
-            for label, box in ((i.label, i.box) for i in entry.objects)
-            for x0, y0, x1, y1 in [np.clip(box, 0, 2 * (width, height))]  # or it drops the photo
+            f"{classes[i.label]} {' '.join(f'{x:.6f}' for x in _shares(i, entry.photo.size))}\n"
+            for i in entry.objects
         ]
-        made(folder / "labels" / f"{stem}.txt").write_text("".join(lines), "ascii")
-        entry.photo.save_plain(made(folder / "images" / stem))
+        made(folder / "labels" / entry.split / f"{stem}.txt").write_text("".join(lines), "ascii")
+        entry.photo.save_plain(made(folder / "images" / entry.split / stem))
+
+
+def _shares(instance: Instance, size: tuple[int, int]) -> np.ndarray:
+    """A centre and a size, or one polygon. Beyond 0 or 1, a trainer would drop the photo."""
+    if not instance.mask:
+        low, high = np.clip(np.reshape(instance.box, (2, 2)), 0, size)
+        return np.append((low + high) / 2 / size, (high - low) / size)
+    outline, *others = (np.reshape(piece, (-1, 2)) for piece in instance.mask)
+    for piece in others:  # joined where they are nearest, by a bridge of no width
+        here, there = divmod(int(cdist(outline, piece).argmin()), len(piece))
+        outline = np.vstack(
+            [outline[: here + 1], piece[there:], piece[: there + 1], outline[here:]]
+        )
+    return (outline / size).clip(0, 1).ravel()
 
 
 def _is_yaml(path: Path) -> bool:

@@ -1,0 +1,6 @@
+"""Every instance of a class, with masks, from DINOv2 and SAM 2. It needs the `deep` extra."""
+
+from loclearn_lib.masks.localizer import MaskLocalizer
+from loclearn_lib.masks.training import fit_masks
+
+__all__ = ["MaskLocalizer", "fit_masks"]

@@ -1,0 +1,140 @@
+"""From a set and the user's boxes to a `Concept`: guess, rank, learn from the best boxes, again."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from loclearn_lib.boxes import best_iou, iou
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.localization.result import Detections
+from loclearn_lib.masks.candidates import Candidates, box_coverage, candidates
+from loclearn_lib.masks.concept import Concept, Example, Scenery
+from loclearn_lib.masks.features import features
+from loclearn_lib.masks.ranker import Objects, Ranker, rank
+from loclearn_lib.masks.survey import Survey, Surveyor
+
+_FITTING_IOU = 0.6  # of a segment with a user's box
+_MOST_EXAMPLES = 4  # from one photo
+_LEAST_REJECTED_SCORE = 0.1
+
+
+class Scene(NamedTuple):
+    """A photo as the learner sees it. All boxes are relative."""
+
+    photo: int  # as `Example` has it
+    survey: Survey
+    rough: Detections  # `dino`'s boxes, its choice first
+    given: np.ndarray
+    checked: bool  # whether those are all the objects that it has
+
+    @classmethod
+    def of(
+        cls,
+        surveyor: Surveyor,
+        photo: Photo,
+        rough: Detections,
+        given: np.ndarray | None = None,
+        checked: bool = False,
+    ) -> Self:
+        boxes = np.empty((0, 4)) if given is None else given
+        return cls(int(photo.rng().integers(2**62)), surveyor(photo), rough, boxes, checked)
+
+
+class Judged(NamedTuple):
+    """A scene's candidates under some concept, and the objects among them, the likeliest first."""
+
+    candidates: Candidates
+    features: np.ndarray
+    objects: Objects
+    scores: np.ndarray
+
+
+class Judge(NamedTuple):
+    """Finds the objects of a scene, by the mean of some rankers."""
+
+    rankers: Sequence[Ranker]
+
+    def __call__(self, concept: Concept, scene: Scene) -> Judged:
+        found, known = described(concept, scene)
+        objects = rank(self.rankers, found.boxes, known)
+        scores = objects.probabilities(np.mean([r.calibration for r in self.rankers], axis=0))
+        order = np.argsort(-scores, kind="stable")
+        boxes = objects.boxes[order]
+        margins = np.tile((boxes[:, 2:] - boxes[:, :2]) * (concept.growth - 1) / 2, 2)
+        boxes = (boxes + margins * [-1, -1, 1, 1]).clip(0, 1)
+        objects = Objects(boxes, objects.candidates[order], objects.cues[order])
+        return Judged(found, known, objects, scores[order])
+
+
+def described(concept: Concept, scene: Scene) -> tuple[Candidates, np.ndarray]:
+    """A scene's candidates and their features."""
+    evidence = concept.evidence(scene.survey)
+    found = candidates(scene.survey, evidence[:, 0], scene.rough)
+    return found, features(found, evidence, scene.rough, concept, scene.photo)
+
+
+def concepts(scenes: Sequence[Scene], judge: Judge, tiles: int) -> Iterator[Concept]:
+    """The first guess, from the user's boxes or else from `dino`'s, and then one for each round."""
+    scenery = Scenery.of([scene.survey for scene in scenes])
+    given = [_in_box(scene, box, 1.0) for scene in scenes for box in scene.given]
+    unfinished = [scene for scene in scenes if not scene.checked]
+    found = [_in_box(s, s.rough.boxes[0], s.rough.scores[0]) for s in unfinished if not given]
+    rejected: list[Example] = []
+    growth, rounds = _growth(scenes), 0
+    while True:
+        concept = Concept.of(
+            scenery, given, found, rejected, tiles=tiles, rounds=rounds, growth=growth
+        )
+        yield concept
+        judged = [(scene, judge(concept, scene)) for scene in scenes]
+        found = [e for scene, one in judged if not scene.checked for e in _confident(scene, one)]
+        rejected += [e for scene, one in judged if scene.checked for e in _mistaken(scene, one)]
+        rounds += 1
+
+
+def _in_box(scene: Scene, box: np.ndarray, weight: float) -> Example:
+    """The tokens of the segment that fits a box, or else of the box's middle."""
+    survey = scene.survey
+    fit = iou(survey.boxes, box)
+    shares = box_coverage(box[None], survey.grid)[0]
+    if fit.max() > _FITTING_IOU:
+        best = (fit + 0.2 * survey.marks[:, 0]).argmax()
+        shares *= survey.coverage[[best]].toarray()[0] + 0.05
+    else:
+        middle = box + 0.2 * np.tile(box[2:] - box[:2], 2) * [1, 1, -1, -1]
+        shares += 3 * box_coverage(middle[None], survey.grid)[0]
+    return Example(shares @ survey.tokens / shares.sum(), box, weight + 1e-3, scene.photo)
+
+
+def _growth(scenes: Sequence[Scene]) -> np.ndarray:
+    """Some people draw loose boxes. A few pins say little of that, so the estimate is shrunk."""
+    ratios = []
+    for scene in scenes:
+        for box in scene.given:
+            if (fit := iou(scene.survey.boxes, box)).max() > _FITTING_IOU:
+                segment = scene.survey.boxes[(fit + 0.2 * scene.survey.marks[:, 0]).argmax()]
+                ratios.append(np.log((box[2:] - box[:2]) / (segment[2:] - segment[:2])))
+    usual = np.median(ratios, axis=0) if ratios else np.zeros(2)
+    return np.exp(usual * len(ratios) / (len(ratios) + 3))
+
+
+def _confident(scene: Scene, judged: Judged) -> list[Example]:
+    kept = judged.scores >= judged.scores[0] / 2
+    kept &= best_iou(judged.objects.boxes, scene.given) < 0.3
+    return _examples(scene, judged, np.flatnonzero(kept)[:_MOST_EXAMPLES])
+
+
+def _mistaken(scene: Scene, judged: Judged) -> list[Example]:
+    """What would have been boxed in a finished photo, away from its objects and their parts."""
+    apart = best_iou(judged.objects.boxes, scene.given) < 0.02
+    wrong = np.flatnonzero(apart & (judged.scores > _LEAST_REJECTED_SCORE))
+    return _examples(scene, judged, wrong[: 2 * _MOST_EXAMPLES])
+
+
+def _examples(scene: Scene, judged: Judged, places: np.ndarray) -> list[Example]:
+    tokens = judged.candidates.descriptors[judged.objects.candidates]
+    return [
+        Example(tokens[k], judged.objects.boxes[k], judged.scores[k] ** 2 + 1e-6, scene.photo)
+        for k in places
+    ]

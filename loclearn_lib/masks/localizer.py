@@ -1,0 +1,197 @@
+"""The localizer that finds every instance."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import Self, TypeVar
+
+import numpy as np
+
+from loclearn_lib.boxes import to_pixels, to_relative
+from loclearn_lib.data.dataset import UNNAMED, Dataset
+from loclearn_lib.data.inputs import AnyPhotos, named_photos, read_given
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.reading import Labels
+from loclearn_lib.data.sets import Sets, as_sets
+from loclearn_lib.deep.background import Background
+from loclearn_lib.deep.localizer import DinoLocLearn
+from loclearn_lib.deep.segmenter import Segmenter
+from loclearn_lib.localization.localizer import Localizer, Located, Pins
+from loclearn_lib.localization.result import Detections
+from loclearn_lib.masks.concept import Concept
+from loclearn_lib.masks.doubts import doubt
+from loclearn_lib.masks.learning import Judge, Scene, concepts
+from loclearn_lib.masks.outlines import outlined
+from loclearn_lib.masks.ranker import Ranker, strongest
+from loclearn_lib.masks.scenes import prepare, rough_boxes, through_models
+from loclearn_lib.masks.survey import Surveyor
+from loclearn_lib.masks.tiles import tiles_for
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.workers import thread_map
+
+Boxed = TypeVar("Boxed", bound=Dataset)
+
+_LEARNED_FROM = {1: 60, 2: 60, 4: 20}  # the most photos in memory, by the tiles along a side
+_SCOUTED = 10  # photos in which the objects' size is estimated
+
+
+@dataclass(kw_only=True)
+class MaskLocalizer(Localizer):
+    """Ranks SAM 2's segments by the set's evidence. `setup("masks")` has its fitted rankers.
+
+    It learns the class from the photos that `locate` is given, unless it has `concepts`.
+
+    Parameters
+    ----------
+    dino, segmenter : give the tokens and a first guess, and the segments.
+    rankers : several fits, whose mean ranks the candidates.
+    rounds : how often the class is learned anew from the best boxes.
+    tiles : 1, 2 or 4 along each side of a photo; 0 chooses by the size of the objects.
+    concepts : the classes that `learn` has added, by name.
+
+    Examples
+    --------
+    >>> from loclearn_lib import setup
+    >>> from loclearn_lib.data import load_data
+    >>> fish = load_data(test_photos=3).test_sets[0]
+    >>> model = setup("masks").but(tiles=1).learn(fish, pins=fish.dataset()[:1], label="fish")
+    >>> model.outline(model.locate(fish.photos[1:]))
+    Result(2 photos, 2 boxes: fish 2)
+    """
+
+    dino: DinoLocLearn
+    segmenter: Segmenter = field(default_factory=Segmenter)
+    rankers: Sequence[Ranker] = field(default=(), repr=False)
+    rounds: int = 2
+    tiles: int = 0
+    concepts: Mapping[str, Concept] = field(default_factory=dict)
+
+    def fit(self, sets: Sets) -> Self:
+        """Train the rankers on sets of other classes, in which every instance has a box."""
+        from loclearn_lib.masks.training import fit_masks  # which makes these models
+
+        self.rankers = fit_masks(as_sets(sets), model=self).rankers
+        return self
+
+    def learn(
+        self,
+        photos: AnyPhotos,
+        *,
+        pins: Labels | None = None,
+        checked: Labels | None = None,
+        negatives: AnyPhotos = (),
+        label: str = UNNAMED,
+    ) -> Self:
+        """A copy that knows one more class, and finds it in new photos without these.
+
+        Parameters
+        ----------
+        photos, negatives : as `locate` takes them.
+        pins : boxes of some of the objects.
+        checked : photos with all their boxes, or none. What else would be boxed there is a negative.
+        label : the class's name.
+
+        Returns
+        -------
+        A `MaskLocalizer`.
+        """
+        if not (named := named_photos(photos)):
+            raise InputError("there are no photos to learn from")
+        paths = {name: photo.path for name, photo in named}
+        pinned, finished = (
+            {} if x is None else read_given(x, paths, label) for x in (pins, checked)
+        )
+        places = {name: n for n, (name, _) in enumerate(named)}
+        concept = self._learn(
+            [photo for _, photo in named],
+            {places[name]: boxes for name, boxes in (pinned | finished).items()},
+            {places[name] for name in finished},
+            [photo for _, photo in named_photos(negatives)],
+        )
+        return self.but(concepts={**self.concepts, label: concept})
+
+    def outline(self, found: Boxed) -> Boxed:
+        """The same boxes, each with a mask.
+
+        Parameters
+        ----------
+        found : a `Result`, or any `Dataset` whose photos are at hand.
+
+        Returns
+        -------
+        One of the same type.
+        """
+        entries = through_models(partial(outlined, self.segmenter), list(found), "masks")
+        return replace(found, entries=entries)
+
+    def without(self, label: str) -> Self:
+        """As it would be for a new class: with only the fits that did not train to find it."""
+        unseen = [ranker for ranker in self.rankers if label in ranker.unseen]
+        return self.but(dino=self.dino.without(label), rankers=unseen or self.rankers)
+
+    def surveyor(self, tiles: int) -> Surveyor:
+        """What turns a photo into tokens and segments."""
+        if tiles not in _LEARNED_FROM:
+            raise InputError(f"tiles must be 0, 1, 2 or 4, not {tiles!r}")
+        mean, covariance = (x.cpu().numpy() for x in Background.evenly(self.dino.backgrounds))
+        return Surveyor(self.dino.backbone, self.segmenter, mean, covariance, tiles)
+
+    def _examples(self, pins: np.ndarray) -> np.ndarray:
+        return pins
+
+    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
+        known = self.concepts or {"": self._learn(photos, pins, (), negatives)}
+        rough, by_class = rough_boxes(self.dino, photos), []
+        for concept in known.values():
+            surveyor = self.surveyor(concept.tiles)
+            find = partial(_find, surveyor, Judge(self.rankers), concept)
+            by_class.append(through_models(find, list(zip(photos, rough, strict=True)), "boxes"))
+        found = [strongest(rivals, top) for rivals in zip(*by_class, strict=True)]
+        names = np.array(list(known))
+        return Located([x for x, _ in found], classes=[names[k].tolist() for _, k in found])
+
+    def _learn(
+        self, photos: list[Photo], given: Pins, checked: Collection[int], negatives: list[Photo]
+    ) -> Concept:
+        boxes = {n: to_relative(x, photos[n].size) for n, x in given.items()}
+        drawn = np.vstack([np.empty((0, 4)), *boxes.values()])
+        if len(checked) == len(photos) and not len(drawn):
+            raise InputError("every photo is checked and has no box, so there is nothing to learn")
+        negatives = _evenly(negatives, _SCOUTED * 2)
+        rough = rough_boxes(self.dino, photos) + rough_boxes(self.dino, negatives)
+        finished, every = {*checked, *range(len(photos), len(rough))}, photos + negatives
+        # Photos with boxes come first, then those known to have none, and then the others.
+        shown = sorted(n for n in boxes if len(boxes[n]))
+        rest = [n for n in range(len(photos)) if n not in finished and n not in shown]
+
+        def learned(tiles: int, count: int) -> Concept:
+            members = _evenly(shown, count) + _evenly(sorted(finished - {*shown}), count // 3)
+            members = sorted(members + _evenly(rest, max(count - len(members), count // 2)))
+            prepare(surveyor := self.surveyor(tiles), [every[n] for n in members])
+            scenes = thread_map(
+                lambda n: Scene.of(surveyor, every[n], rough[n], boxes.get(n), n in finished),
+                members,
+            )
+            steps = concepts(scenes, Judge(self.rankers), tiles)
+            (concept,) = thread_map(lambda _: next(islice(steps, self.rounds, None)), [0])
+            return replace(concept, doubt=doubt(concept, scenes))
+
+        side = float(np.median([max(photo.size) for photo in photos]))
+        tiles = self.tiles or tiles_for(drawn, side)
+        while not self.tiles and tiles < tiles_for(np.full((1, 4), 0.0), side):
+            if (finer := tiles_for(learned(tiles, _SCOUTED).found.boxes, side)) <= tiles:
+                break
+            tiles = finer
+        return learned(tiles, _LEARNED_FROM.get(tiles, 1))
+
+
+def _find(
+    surveyor: Surveyor, judge: Judge, concept: Concept, task: tuple[Photo, Detections]
+) -> Detections:
+    judged = judge(concept, Scene.of(surveyor, *task))
+    return Detections(to_pixels(judged.objects.boxes, task[0].size), judged.scores)
+
+
+def _evenly(items: list, count: int) -> list:
+    return [items[k] for k in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]

@@ -1,0 +1,60 @@
+"""Photos through the large models, and back from the cache as scenes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from loclearn_lib.boxes import to_relative
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.backbone import one_thread
+from loclearn_lib.deep.localizer import DinoLocLearn
+from loclearn_lib.deep.pretrained import ACCELERATOR
+from loclearn_lib.localization.result import Detections
+from loclearn_lib.masks.survey import Surveyor
+from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.workers import parallel_map
+
+_GROUP = 100  # the most photos whose tokens `dino` holds at once
+_ROUGH_BOXES = 8
+
+
+def through_models(function: Callable[[Any], Any], items: Sequence, label: str) -> list:
+    """`parallel_map`, except that a GPU serves this process alone."""
+    if ACCELERATOR.type == "cpu":
+        return parallel_map(function, items, label)
+    return [function(item) for item in tqdm(items, label, delay=2)]
+
+
+def prepare(surveyor: Surveyor, photos: Sequence[Photo]) -> None:
+    """Fill the cache, and keep nothing in memory."""
+    title = "segmenting" + f", in {surveyor.tiles**2} tiles" * (surveyor.tiles > 1)
+    through_models(lambda photo: surveyor(photo).grid, photos, title)
+
+
+def rough_boxes(dino: DinoLocLearn, photos: Sequence[Photo]) -> list[Detections]:
+    """`dino`'s best relative boxes, its choice first. It gets no pins, so pins never repeat it."""
+    if not photos:
+        return []
+    through_models(partial(_encode, dino.backbone), photos, "DINOv2")
+    groups = np.array_split(np.arange(len(photos)), -(-len(photos) // _GROUP))
+    found = through_models(partial(_rough, dino), [[photos[n] for n in g] for g in groups], "dino")
+    return [Detections(*pair) for x in found for pair in zip(x["boxes"], x["scores"], strict=True)]
+
+
+def _encode(backbone: Any, photo: Photo) -> None:
+    with one_thread():
+        backbone.encode(photo)
+
+
+@cached
+def _rough(dino: DinoLocLearn, photos: list[Photo]) -> Arrays:
+    with one_thread():
+        *_, last = dino.stages(dino.describe(photos))
+    windows, scores = last.candidates.windows, last.candidates.objectness
+    chosen = np.arange(scores.shape[1]) == last.trace.labels[-1][:, None]
+    order = np.argsort(-scores - chosen, axis=1, kind="stable")[:, :_ROUGH_BOXES]
+    boxes = [to_relative(w[k], p.size) for w, k, p in zip(windows, order, photos, strict=True)]
+    return {"boxes": np.array(boxes), "scores": np.take_along_axis(scores, order, axis=1)}

@@ -1,0 +1,152 @@
+"""All that the two large models say of a photo. It knows no class, so pins never make it stale."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch.nn.functional import interpolate
+
+from loclearn_lib.boxes import iou
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.backbone import Backbone, one_thread, stretch
+from loclearn_lib.deep.background import Background
+from loclearn_lib.deep.pretrained import ACCELERATOR
+from loclearn_lib.deep.segmenter import Masks, Segmenter, solid
+from loclearn_lib.masks.prompts import principal_axes, region_centres, spots
+from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, on_grid, out_of_tile, tile_boxes
+from loclearn_lib.runtime.cache import Arrays, cached
+
+# How many points of each scale, and how many of the segmenter's cells it sees around each.
+_COARSE_PROMPTS = {8: 0, 18: 18}
+_FINE_PROMPTS, _FINE_REACH = {1: 60, 2: 240, 4: 720}, 10  # by the tiles along a side
+_LEAST_QUALITY = 0.15
+_SAME_IOU = 0.85
+_TILES_AT_ONCE = 1 if ACCELERATOR.type == "cpu" else 16
+WHOLE = np.array([0.0, 0, 1, 1])
+
+
+class Survey(NamedTuple):
+    """A photo's P = `grid`² patches, and its K segments."""
+
+    tokens: np.ndarray  # (P, D), whitened and of unit length
+    attention: np.ndarray  # (P,), from 0 to 1
+    boxes: np.ndarray  # (K, 4), relative
+    coverage: csr_array  # (K, P)
+    marks: (
+        np.ndarray
+    )  # (K, 3): the segmenter's own score, its stability, and the prompts that agree
+    descriptors: np.ndarray  # (K, D): mean tokens
+
+    @property
+    def grid(self) -> int:
+        return round(len(self.tokens) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """The two models, what tokens are whitened against, and the tiles along each side of a photo."""
+
+    backbone: Backbone
+    segmenter: Segmenter
+    mean: np.ndarray
+    covariance: np.ndarray
+    tiles: int
+
+    def __call__(self, photo: Photo) -> Survey:
+        found = _survey(self, photo)
+        shape = len(found["boxes"]), len(found["tokens"])
+        parts = found["shares"] / np.float32(255), found["patches"], found["starts"]
+        # NumPy is several times slower to widen half precision.
+        tokens, descriptors = (
+            torch.from_numpy(found[k]).float().numpy() for k in ("tokens", "descriptors")
+        )
+        coverage = csr_array(parts, shape)
+        return Survey(
+            tokens, found["attention"], found["boxes"], coverage, found["marks"], descriptors
+        )
+
+
+@cached
+def _survey(surveyor: Surveyor, photo: Photo) -> Arrays:
+    pixels = photo.pixels(surveyor.tiles * 3 * surveyor.segmenter.side // 2)
+    with one_thread():
+        tokens, attention = _tokens(surveyor, photo, pixels)
+        boxes, marks, shares = _segments(surveyor, pixels, tokens)
+    flat, coverage = tokens.reshape(-1, tokens.shape[-1]), csr_array(shares)
+    descriptors = coverage @ flat / shares.sum(axis=1, keepdims=True).clip(1)
+    return {
+        "tokens": flat.astype(np.float16),
+        "attention": attention.ravel(),
+        "boxes": boxes,
+        "marks": marks,
+        "descriptors": descriptors.astype(np.float16),
+        "shares": coverage.data,
+        "patches": coverage.indices,
+        "starts": coverage.indptr,
+    }
+
+
+def _tokens(surveyor: Surveyor, photo: Photo, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(G, G, D) tokens and (G, G) attention. Tiles lack context, so the whole photo is mixed in."""
+    backbone, count = surveyor.backbone, surveyor.tiles
+    whole, grid = backbone.encode(photo), backbone.grid
+    tokens, attention = whole.tokens[0].float(), whole.attention[0, 0].float().numpy()
+    if count > 1:
+        squares = [stretch(crop(pixels, tile), (backbone.side,) * 2) for tile in tile_boxes(count)]
+        starts = range(0, len(squares), _TILES_AT_ONCE)
+        close = torch.cat([backbone.forward(squares[k : k + _TILES_AT_ONCE])[0] for k in starts])
+        close = close[:, -(grid**2) :].cpu().reshape(count, count, grid, grid, -1).transpose(1, 2)
+        wide = interpolate(tokens.T.reshape(1, -1, grid, grid), scale_factor=count, mode="bilinear")
+        tokens = close.flatten(0, 3).lerp(wide[0].flatten(1).T, 0.25)
+    background = Background(torch.tensor(surveyor.mean), torch.tensor(surveyor.covariance))
+    side = count * grid
+    attention = cv2.resize(np.sqrt(attention / attention.max()).reshape(grid, grid), (side, side))
+    return background.whiten(tokens[None])[0].reshape(side, side, -1).numpy(), attention
+
+
+def _segments(
+    surveyor: Surveyor, pixels: np.ndarray, tokens: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Boxes, marks and coverage. The segmenter sees finer than the backbone, and needs fewer tiles."""
+    segmenter, count = surveyor.segmenter, _FINE_PROMPTS[surveyor.tiles]
+    tokens = principal_axes(tokens)
+    *coarse, fine = region_centres(tokens, [*_COARSE_PROMPTS, count // 2])
+    fine = np.vstack([fine, spots(tokens, count // 2, fine)])
+    whole = segmenter.embed(pixels)
+    answers = [
+        (WHOLE, segmenter.at_points(whole, points, reach))
+        for points, reach in zip(coarse, _COARSE_PROMPTS.values(), strict=True)
+    ]
+    tiles = tile_boxes(max(surveyor.tiles // 2, 1), overlap=0.2)
+    for k, tile in enumerate(tiles):
+        embedding = segmenter.embed(crop(pixels, tile)) if len(tiles) > 1 else whole
+        points = into_tile(fine[nearest_tile(fine, tiles) == k], tile)
+        answers.append((tile, segmenter.at_points(embedding, points, _FINE_REACH)))
+    found = [row for tile, masks in answers for row in _measured(masks, tile, len(tokens))]
+    found.append((WHOLE, 0.0, 0.0, np.full(len(tokens) ** 2, 255, np.uint8)))  # so there is one
+    boxes, quality, stability, shares = map(np.array, zip(*found, strict=True))
+
+    same, votes = iou(boxes[:, None], boxes) > _SAME_IOU, np.zeros(len(boxes))
+    left = np.ones(len(boxes), bool)
+    for k in np.argsort(-quality, kind="stable"):
+        if left[k]:
+            votes[k], left = (same[k] & left).sum(), left & ~same[k]
+    marks = np.column_stack([quality, stability, votes]).astype(np.float32)
+    return boxes[votes > 0], marks[votes > 0], shares[votes > 0]
+
+
+def _measured(masks: Masks, tile: np.ndarray, grid: int) -> list[tuple]:
+    rows = []
+    for logits, quality in zip(*masks, strict=True):
+        if quality < _LEAST_QUALITY or not (mask := solid(logits, 2)).any():
+            continue
+        x, y, width, height = np.divide(cv2.boundingRect(mask), len(mask))
+        box = np.array([x, y, x + width, y + height])
+        if not (np.isclose(box, WHOLE) & ~np.isclose(tile, WHOLE)).any():  # or the tile cut it off
+            stability = (logits > 1).sum() / (logits > -1).sum()
+            shares = on_grid(mask, tile, grid)
+            rows.append((out_of_tile(box, tile), quality, stability, shares))
+    return rows

@@ -1,0 +1,43 @@
+"""The sets that the shipped rankers are fitted on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from loclearn_lib.boxes import area, to_relative
+from loclearn_lib.data.dataset import Annotated
+from loclearn_lib.data.protocol import StudyData, find_data, read_data
+from loclearn_lib.data.sets import ANY, PhotoSet, members
+
+PERSON = "person"
+_PHOTOS, _PEOPLE = 12, 60
+_LEAST_SIDE = 0.12  # a share of the photo; smaller objects are often left without a box
+
+
+def meta_training_sets(data: StudyData) -> list[PhotoSet]:
+    """Of each meta-training class, half the photos with the most objects, and half with any."""
+    sets = []
+    for label in dict.fromkeys(photo_set.label for photo_set in data.meta_sets):
+        fit = [e for e in members(data.known, label, ANY) if _least_side(e, label) >= _LEAST_SIDE]
+        crowded = sorted(fit, key=lambda entry: -len(entry.boxes(label)))[: _PHOTOS // 2]
+        others = [entry for entry in fit if entry not in crowded][: _PHOTOS // 2]
+        sets += [_as_set(label, crowded + others)] if fit else []
+    return sets
+
+
+def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
+    """The first photos of a whole person that no test set has, if there are any."""
+    tested = {photo for photo_set in data.test_sets for photo in photo_set.photos}
+    shown = members(read_data(find_data(folder)[1]), PERSON, ANY)
+    entries = [entry for entry in shown if entry.photo not in tested][:_PEOPLE]
+    return [_as_set(PERSON, entries)] if entries else []
+
+
+def _least_side(entry: Annotated, label: str) -> float:
+    return np.sqrt(area(to_relative(entry.boxes(label), entry.photo.size)).min())
+
+
+def _as_set(label: str, entries: Sequence[Annotated]) -> PhotoSet:
+    photos, truth = zip(*((entry.photo, entry.boxes(label)) for entry in entries), strict=True)
+    return PhotoSet(label, ANY, photos, truth)

@@ -1,0 +1,158 @@
+"""`loclearn label`: its logic on tiny models with random weights, and the real ones on a few photos."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+pytestmark = pytest.mark.deep
+
+from loclearn_lib import Dataset, label_photos, load, read_dataset, setup  # noqa: E402
+from loclearn_lib.cli import main  # noqa: E402
+from loclearn_lib.data import Annotated, Instance, Photo  # noqa: E402
+from loclearn_lib.deep import Backbone  # noqa: E402
+from loclearn_lib.deep.segmenter import Segmenter  # noqa: E402
+from loclearn_lib.masks import fit_masks  # noqa: E402
+from loclearn_lib.tool import evaluate, labelling  # noqa: E402
+
+HEADER = "filename,xmin,ymin,xmax,ymax"
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("tiny")
+    config = transformers.Dinov2Config(
+        hidden_size=384, num_hidden_layers=1, num_attention_heads=2, patch_size=4, mlp_ratio=1
+    )
+    transformers.Dinov2Model(config).save_pretrained(folder / "dino")
+    stages = {"blocks_per_stage": [1, 2, 2, 1], "embed_dim_per_stage": [8, 16, 32, 64]}
+    hiera = transformers.Sam2HieraDetConfig(hidden_size=8, global_attention_blocks=[], **stages)
+    vision = {"backbone_config": hiera, "backbone_channel_list": [64, 32, 16, 8]}
+    config = transformers.Sam2Config(vision_config=vision, mask_decoder_config={"mlp_dim": 8})
+    transformers.Sam2Model(config).save_pretrained(folder / "sam")
+    model = setup("masks")
+    dino = model.dino.but(
+        backbone=Backbone(str(folder / "dino"), 8), networks=model.dino.networks[:1]
+    )
+    return model.but(dino=dino, segmenter=Segmenter(str(folder / "sam"), 64), rounds=1)
+
+
+@pytest.fixture
+def label(tiny, demo, tmp_path, monkeypatch):
+    """Runs the command on three fish and three trucks, and returns its boxes or its status."""
+    real = labelling.shipped_masks
+    monkeypatch.setattr(labelling, "shipped_masks", lambda path=None: real(path) if path else tiny)
+    monkeypatch.chdir(tmp_path)
+    for name, photo_set in (("Fish", demo.test_sets[0]), ("truck", demo.test_sets[-1])):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        for n, photo in enumerate(photo_set.photos[:3]):
+            shutil.copy(photo.path, tmp_path / "photos" / name / f"{name[0]}{n}.jpg")
+
+    def run(*flags, photos="photos", out="out"):
+        status = main(["label", photos, "--out", out, "--jobs", "1", "--min-score", "0", *flags])
+        return status or pd.read_csv(tmp_path / out / "boxes.csv")
+
+    return run
+
+
+def test_pins_are_kept_and_checked_photos_get_exactly_their_boxes(label, tmp_path):
+    (tmp_path / "pins.csv").write_text(f"{HEADER}\nF0.jpg,1,2,30,40\nF0.jpg,50,50,80,90\n")
+    (tmp_path / "done.csv").write_text(f"{HEADER}\nF1.jpg,5,5,60,60\nF2.jpg,,,,\n")
+    boxes = label("--pin", "pins.csv", "--checked", "done.csv", "--class", "fish")
+    assert list(boxes) == [*HEADER.split(","), "score", "rank", "class", "source"]
+    assert boxes[boxes.source == "user"].to_numpy()[:, :8].tolist() == [
+        ["Fish/F0.jpg", 1, 2, 30, 40, 1, 1, "fish"],
+        ["Fish/F0.jpg", 50, 50, 80, 90, 1, 2, "fish"],
+        ["Fish/F1.jpg", 5, 5, 60, 60, 1, 1, "fish"],
+    ]
+    found = {name[-6:-4] for name in boxes[boxes.source == "model"].filename}
+    assert found - {"F0"} == {"t0", "t1", "t2"}
+
+
+def test_other_objects_in_a_pinned_photo_are_still_found():
+    boxes = {(0, 0, 9, 9): 0.9, (20, 0, 30, 9): 0.8, (40, 0, 50, 9): 0.1}
+    found = Annotated(
+        Photo("a.jpg"), tuple(Instance("bee", "", b, score=s) for b, s in boxes.items())
+    )
+    pins = {"a.jpg": (Instance("bee", "", (1, 1, 9, 9), source="user"),)}
+    assert labelling._settled(found, pins, {}, 0.4).boxes().tolist() == [
+        [1, 1, 9, 9],
+        [20, 0, 30, 9],
+    ]
+
+
+def test_a_saved_model_gives_the_same_boxes_and_needs_no_old_photo(label, tmp_path):
+    first = label("--classes-from-folders")
+    assert (first["class"] == first.filename.str.partition("/")[0]).all()
+    assert list(load("out/model.npz").concepts) == ["Fish", "truck"]
+    shutil.rmtree(tmp_path / "photos/Fish")
+    again = label("--using", "out/model.npz", "--classes-from-folders", out="again")
+    pd.testing.assert_frame_equal(again, first[first["class"] == "truck"].reset_index(drop=True))
+    assert set(label("--using", "out/model.npz", "--class", "fish", out="one")["class"]) == {"fish"}
+
+
+def test_a_training_set_has_a_mask_in_each_box_and_each_photo_on_one_side(label, tmp_path):
+    boxes = label("--masks", "--val", "0.34", "--format", "coco,yolo")
+    splits = pd.read_csv(tmp_path / "out/split.csv", index_col=0)["split"]
+    assert sorted(splits) == ["train"] * 4 + ["val"] * 2
+    assert all((tmp_path / "out/yolo/images" / x / name).is_file() for name, x in splits.items())
+    annotations = json.loads((tmp_path / "out/coco.json").read_text())["annotations"]
+    assert len(annotations) == len(boxes)
+    for one in annotations:
+        points = np.hstack(one["segmentation"]).reshape(-1, 2) - one["bbox"][:2]
+        assert len(points) > 2 and (points >= 0).all() and (points <= one["bbox"][2:]).all()
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--val", "1"], "below 1"),
+        (["--val", "nan"], "below 1"),
+        (["--class", "a", "--classes-from-folders"], "no --class"),
+        (["--using", "odd.csv"], "odd.csv: not a model"),
+        (["--using", "plain.npz"], "plain.npz: this model has learned no class"),
+        (["--pin", "odd.csv"], "name one with --class"),
+        (["--pin", "none.csv"], "none.csv: there are no boxes"),
+        (["--checked", "other.csv"], "other.csv: it names none of the photos"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(
+    label, tiny, tmp_path, capsys, flags, cause
+):
+    (tmp_path / "odd.csv").write_text(f"{HEADER},class\nF0.jpg,1,2,9,9,a\nF1.jpg,1,2,9,9,b\n")
+    (tmp_path / "none.csv").write_text(f"{HEADER}\nF0.jpg\n")
+    (tmp_path / "other.csv").write_text(f"{HEADER}\nelse.jpg\n")
+    tiny.save(tmp_path / "plain.npz")
+    assert label(*flags) == 2
+    assert cause in capsys.readouterr().err and not (tmp_path / "out/boxes.csv").exists()
+
+
+def test_another_persons_model_file_is_not_replaced(label, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/model.npz").write_text("mine")
+    assert label() == 2 and (tmp_path / "out/model.npz").read_text() == "mine"
+
+
+def test_tiles_make_a_finer_grid_of_tokens(tiny, demo):
+    survey = tiny.surveyor(4)(demo.test_sets[0].photos[0])
+    assert survey.grid == 32 and survey.coverage.shape == (len(survey.boxes), 32 * 32)
+
+
+def test_a_class_is_ranked_by_the_fit_that_left_it_out(tiny, demo):
+    sets = {s.label: s for s in demo.meta_sets}
+    first, *others = list(sets)[:3]
+    model = fit_masks([sets[c] for c in (first, *others)], tiny.but(tiles=1), steps=2)
+    assert [[r.unseen for r in model.without(c).rankers] for c in others] == [[[c]] for c in others]
+
+
+def test_the_real_models_follow_one_pin_to_the_white_cells(real_data, tmp_path):
+    truth = read_dataset(real_data / "wild-more/white-cells/truth.csv")[:4]
+    files = [photo.path for photo in truth.photos]
+    found = label_photos(files, pin=Dataset([truth[0]]), label=truth.classes[0], jobs=1)
+    scores = evaluate(found, truth)
+    assert scores.recall == 100 and scores.precision >= 75
