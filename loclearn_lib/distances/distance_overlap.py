@@ -17,7 +17,7 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
 
-_ROWS_AT_ONCE = 8  # their descriptors stay in the processor's cache while the columns pass by
+_ROWS_AT_ONCE = 32  # their descriptors stay in the processor's cache while the columns pass by
 _SAMPLE_SHARE = 0.01
 _LEAST_SAMPLE = 30
 
