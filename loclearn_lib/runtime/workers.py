@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -130,6 +130,13 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     threads = _jobs if task_memory() is None else getattr(_task, "threads", 1)
     with _thread_pools(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def side_process() -> Executor:
+    """One process that ends with this one, for long work that must not hold this one's GIL."""
+    return process_executor.ProcessPoolExecutor(
+        1, initializer=_start_worker, initargs=(os.getpid(),)
+    )
 
 
 def task_memory() -> dict | None:
