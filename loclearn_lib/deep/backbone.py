@@ -14,7 +14,7 @@ from torch import Tensor
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.neighbours import Neighbours
 from loclearn_lib.deep.patches import grid_of
-from loclearn_lib.deep.pretrained import as_input, load_pretrained, quick_precision
+from loclearn_lib.deep.pretrained import as_input, load_pretrained
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
@@ -85,8 +85,7 @@ class Backbone(Part):
     @torch.no_grad()
     def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """The model's own work: its output, and the input of its last layer."""
-        with quick_precision():
-            output = _load(self.name)[0](as_input(squares), output_hidden_states=True)
+        output = _load(self.name)[0](as_input(squares), output_hidden_states=True)
         return output.last_hidden_state.float(), output.hidden_states[-2].float()
 
     @torch.no_grad()

@@ -82,9 +82,8 @@ class Segmenter(Part):
     def in_boxes(self, embedding: list[Tensor], boxes: np.ndarray) -> Masks:
         """One mask for each of (K, 4) relative boxes."""
         prompts = torch.tensor(boxes * self.side - 0.5, dtype=torch.float, device=ACCELERATOR)
-        sparse = _load(self.name, self.side)[0].prompt_encoder(None, None, prompts[:, None], None)[
-            0
-        ]
+        model = _load(self.name, self.side)[0]
+        sparse = model.prompt_encoder(None, None, prompts[:, None], None)[0]
         corners = np.zeros((len(boxes), 2), int)
         return self._decode(embedding, sparse, corners, self.cells, several=False)
 

@@ -13,7 +13,7 @@ from loclearn_lib.boxes import iou
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import Backbone, one_thread, stretch
 from loclearn_lib.deep.background import Background
-from loclearn_lib.deep.pretrained import ACCELERATOR
+from loclearn_lib.deep.pretrained import ACCELERATOR, quick_precision
 from loclearn_lib.deep.segmenter import Masks, Segmenter, solid
 from loclearn_lib.masks.prompts import principal_axes, region_centres, spots
 from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, on_grid, out_of_tile, tile_boxes
@@ -35,9 +35,7 @@ class Survey(NamedTuple):
     attention: np.ndarray  # (P,), from 0 to 1
     boxes: np.ndarray  # (K, 4), relative
     coverage: csr_array  # (K, P)
-    marks: (
-        np.ndarray
-    )  # (K, 3): the segmenter's own score, its stability, and the prompts that agree
+    marks: np.ndarray  # (K, 3): the segmenter's own score, its stability, the prompts that agree
     descriptors: np.ndarray  # (K, D): mean tokens
 
     @property
@@ -97,7 +95,10 @@ def _tokens(surveyor: Surveyor, photo: Photo, pixels: np.ndarray) -> tuple[np.nd
     if count > 1:
         squares = [stretch(crop(pixels, tile), (backbone.side,) * 2) for tile in tile_boxes(count)]
         starts = range(0, len(squares), _TILES_AT_ONCE)
-        close = torch.cat([backbone.forward(squares[k : k + _TILES_AT_ONCE])[0] for k in starts])
+        with quick_precision():  # not for the whole photo: `dino`'s boxes would depend on the CPU
+            close = torch.cat(
+                [backbone.forward(squares[k : k + _TILES_AT_ONCE])[0] for k in starts]
+            )
         close = close[:, -(grid**2) :].cpu().reshape(count, count, grid, grid, -1).transpose(1, 2)
         wide = interpolate(tokens.T.reshape(1, -1, grid, grid), scale_factor=count, mode="bilinear")
         tokens = close.flatten(0, 3).lerp(wide[0].flatten(1).T, 0.25)

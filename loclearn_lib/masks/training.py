@@ -22,9 +22,8 @@ from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map
 
 _BATCH = 512
-_NOISE = (
-    0.25  # on standardised features. There are few classes, and a ranker must not tell them apart.
-)
+# On standardised features. There are few classes, and a ranker must not tell them apart.
+_NOISE = 0.25
 
 
 def fit_masks(
@@ -118,7 +117,8 @@ def _network(by_class: Sequence[Sequence[tuple]], steps: int, seed: int) -> Laye
     sizes = [sum(len(y) for _, y in some) for some in by_class]
     weights = np.repeat(1 / np.array(sizes), sizes)
     draws = np.random.default_rng(seed).choice(len(inputs), (steps, _BATCH), p=weights / len(sizes))
-    mean, spread = inputs[draws[:50].ravel()].mean(0), inputs[draws[:50].ravel()].std(0) + 0.02
+    sample = inputs[torch.from_numpy(draws[:50].ravel())]
+    mean, spread = sample.mean(0), sample.std(0) + 0.02
     with one_thread(), torch.random.fork_rng([]):
         torch.manual_seed(seed)
         linear = [nn.Linear(len(mean), 64), nn.Linear(64, 32), nn.Linear(32, 1)]

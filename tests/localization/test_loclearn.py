@@ -54,7 +54,7 @@ def test_boxes_depend_on_neither_the_truth_the_workers_nor_the_cache(
         assert boxes(model, [replace(s, truth=()) for s in sets]) == expected
     finally:
         use_workers(1)
-    assert list(tmp_path.glob("*/localize/*.npz"))
+    assert list(tmp_path.glob("*/solve_problem/*.npz"))
 
 
 def test_paths_and_a_single_photo_work(model, demo):

@@ -153,6 +153,6 @@ def test_a_class_is_ranked_by_the_fit_that_left_it_out(tiny, demo):
 def test_the_real_models_follow_one_pin_to_the_white_cells(real_data, tmp_path):
     truth = read_dataset(real_data / "wild-more/white-cells/truth.csv")[:4]
     files = [photo.path for photo in truth.photos]
-    found = label_photos(files, pin=Dataset([truth[0]]), label=truth.classes[0], jobs=1)
+    found = label_photos(files, pin=Dataset([truth[0]]), jobs=1)
     scores = evaluate(found, truth)
     assert scores.recall == 100 and scores.precision >= 75
