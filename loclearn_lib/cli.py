@@ -4,7 +4,10 @@ import argparse
 import json
 import signal
 import sys
+import time
+import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -69,6 +72,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
     add("--masks", action="store_true", help="add COCO segmentations and YOLO polygons")
     add("--val", metavar="SHARE", type=float, help="hold out this share of the photos, such as 0.2")
+    add("--review", action="store_true", help="then open the page on which to correct the boxes")
+
+    review = commands.add_parser("review", help="correct a few boxes, and the rest improve")
+    review.set_defaults(command=_review)
+    add = review.add_argument
+    add("out", metavar="DIR", type=Path, help="a folder that `label` wrote")
+    add("--port", metavar="N", type=int, default=0, help="on 127.0.0.1; a free one by default")
+    add("--no-browser", action="store_true", help="only print the page's address")
 
     evaluate = commands.add_parser("evaluate", help="score boxes against true ones")
     evaluate.set_defaults(command=_evaluate)
@@ -152,18 +163,38 @@ def _label(arguments: argparse.Namespace) -> None:
     from loclearn_lib.tool import label_photos
 
     options = {name: value for name, value in vars(arguments).items() if value is not None}
-    del options["command"], options["format"]
+    del options["command"], options["format"], options["review"]
     result = label_photos(options.pop("photos"), formats=_formats(arguments), **options)
-    _report(len(result.table()), arguments.out)
+    _report(len(result.table()), arguments.out, with_gallery=not arguments.review)
+    if arguments.review:
+        _review(argparse.Namespace(out=arguments.out, port=0, no_browser=False))
+
+
+def _review(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.review import serve
+
+    with serve(arguments.out, arguments.port) as page, suppress(KeyboardInterrupt):
+        print(page.url, flush=True)
+        print("Each edit is saved at once. Ctrl-C ends the page.", file=sys.stderr)
+        if not arguments.no_browser:
+            webbrowser.open(page.url)
+        while True:
+            time.sleep(1)
+    if page.review.unwritten:
+        hint = "export them from the page, or run `label` again with the same --out"
+        print(
+            f"The corrections are saved, but not yet in the label files: {hint}.", file=sys.stderr
+        )
 
 
 def _formats(arguments: argparse.Namespace) -> set[str]:
     return set(arguments.format.lower().replace(",", " ").split())
 
 
-def _report(boxes: int, out: Path) -> None:
+def _report(boxes: int, out: Path, with_gallery: bool = True) -> None:
     print(f"Boxes: {boxes:,}, in {out / 'boxes.csv'}", file=sys.stderr)
-    print(out / "index.html")
+    if with_gallery:
+        print(out / "index.html")
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ import loclearn_lib
 
 LAYERS = [
     "runtime", "style", "boxes", "integral", "metrics", "data", "objectness", "cues", "distances",
-    "inference", "localization", "ess", "deep", "masks", "export", "tool", "setups", "migrations",
+    "inference", "localization", "ess", "deep", "masks", "export", "tool", "review", "setups", "migrations",
     "released", "study", "cli",
 ]  # fmt: skip
 

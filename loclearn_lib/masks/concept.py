@@ -1,6 +1,6 @@
 """What the object looks like: all that is learned from a set, and all that a saved model needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -28,7 +28,7 @@ class Example(NamedTuple):
 
 @dataclass
 class Exemplars(Part):
-    """The weightiest of some examples: tokens of unit length, relative boxes, and photos."""
+    """The weightiest of some examples: mean tokens, relative boxes, and photos."""
 
     tokens: np.ndarray
     boxes: np.ndarray
@@ -37,9 +37,16 @@ class Exemplars(Part):
     @classmethod
     def of(cls, examples: Sequence[Example], size: int) -> Self:
         kept = sorted(examples, key=lambda example: -example.weight)[:_MOST_EXEMPLARS]
-        tokens = unit(np.array([e.token for e in kept], np.float32).reshape(-1, size))
+        tokens = np.array([e.token for e in kept], np.float32).reshape(-1, size)
         boxes = np.reshape([e.box for e in kept], (-1, 4))
         return cls(tokens, boxes, np.array([e.photo for e in kept], np.int64))
+
+    def outside(self, photos: Collection[int]) -> list[Example]:
+        """Those that are of other photos."""
+        rows = zip(self.tokens, self.boxes, self.photos.tolist(), strict=True)
+        return [
+            Example(token, box, 1.0, photo) for token, box, photo in rows if photo not in photos
+        ]
 
 
 class Scenery(NamedTuple):
@@ -73,6 +80,7 @@ class Concept(Part):
     tiles: int
     rounds: int  # how often it has learned from its own boxes
     growth: np.ndarray  # how much wider and higher the user's boxes are than their segments
+    shift: float = 0.0  # of every logit, so that scores come true in the finished photos
     doubt: str = ""  # why the set may not have said what is meant
 
     @classmethod

@@ -27,8 +27,8 @@ def doubt(concept: Concept, scenes: Sequence[Scene]) -> str:
 
 def shared_likeness(concept: Concept) -> float:
     """The usual cosine between objects that were found in different photos."""
-    found = concept.found
-    cosines = (found.tokens @ found.tokens.T)[found.photos[:, None] != found.photos]
+    tokens, photos = unit(concept.found.tokens), concept.found.photos
+    cosines = (tokens @ tokens.T)[photos[:, None] != photos]
     return float(np.median(cosines)) if len(cosines) else 1.0
 
 

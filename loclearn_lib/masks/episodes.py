@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loclearn_lib.boxes import best_iou, iou, to_relative
+from loclearn_lib.boxes import best_iou, to_relative
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.localization.result import Detections
 from loclearn_lib.masks.candidates import box_coverage
 from loclearn_lib.masks.concept import Concept
-from loclearn_lib.masks.learning import Judge, Scene, concepts, described
+from loclearn_lib.masks.learning import Judge, Scene, concepts, described, first_hits
 from loclearn_lib.masks.survey import Surveyor
-from loclearn_lib.metrics import PASCAL_IOU
 
 _USERS = ((0, False), (3, False), (1, False), (0, False), (3, True), (8, False))  # photos, finished
 _PHOTOS = 20  # in an episode
@@ -58,9 +57,8 @@ def outcomes(stage: Stage, judge: Judge, rounds: int, seed: int) -> tuple[np.nda
         for scene, boxes in zip(scenes, truth, strict=True):
             if not len(scene.given):
                 objects = judge(concept, scene).objects
-                hits = iou(objects.boxes[:, None], boxes) > PASCAL_IOU
                 cues.append(objects.cues)
-                right.append((hits & (hits.cumsum(axis=0) == 1)).any(axis=1))
+                right.append(first_hits(objects.boxes, boxes))
     return np.vstack(cues), np.hstack(right)
 
 

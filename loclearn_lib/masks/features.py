@@ -92,9 +92,10 @@ def _against(tokens: np.ndarray, shapes: np.ndarray, some: Exemplars, photo: int
     kept = some.photos != photo
     if not (kept := kept if kept.any() else ~kept).any():  # a lone pinned photo has only its own
         return np.zeros((len(tokens), 9))
-    cosines, usual = np.sort(tokens @ some.tokens[kept].T, axis=1), _shapes(some.boxes[kept])
+    known, usual = unit(some.tokens[kept]), _shapes(some.boxes[kept])
+    cosines = np.sort(tokens @ known.T, axis=1)
     columns = [cosines[:, -1], cosines[:, -max(1, len(usual) // 4) :].mean(axis=1)]
-    columns.append(tokens @ unit(some.tokens[kept].mean(axis=0)))
+    columns.append(tokens @ unit(known.mean(axis=0)))
     for axis in ([0.5, 0.5], [0.5, -0.5]):  # size, and aspect
         apart, spread = shapes @ axis - np.median(usual @ axis), (usual @ axis).std() + 0.15
         columns += [np.tanh(abs(apart)), np.tanh(abs(apart) / spread / 3)]

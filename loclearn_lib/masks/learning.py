@@ -1,9 +1,12 @@
 """From a set and the user's boxes to a `Concept`: guess, rank, learn from the best boxes, again."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from loclearn_lib.boxes import best_iou, iou
 from loclearn_lib.data.photos import Photo
@@ -13,10 +16,12 @@ from loclearn_lib.masks.concept import Concept, Example, Scenery
 from loclearn_lib.masks.features import features
 from loclearn_lib.masks.ranker import Objects, Ranker, rank
 from loclearn_lib.masks.survey import Survey, Surveyor
+from loclearn_lib.metrics import PASCAL_IOU
 
 _FITTING_IOU = 0.6  # of a segment with a user's box
 _MOST_EXAMPLES = 4  # from one photo
 _LEAST_REJECTED_SCORE = 0.1
+_NONE = np.empty((0, 4))
 
 
 class Scene(NamedTuple):
@@ -27,6 +32,7 @@ class Scene(NamedTuple):
     rough: Detections  # `dino`'s boxes, its choice first
     given: np.ndarray
     checked: bool  # whether those are all the objects that it has
+    rejected: np.ndarray = _NONE  # boxes that the user said are wrong
 
     @classmethod
     def of(
@@ -34,11 +40,15 @@ class Scene(NamedTuple):
         surveyor: Surveyor,
         photo: Photo,
         rough: Detections,
-        given: np.ndarray | None = None,
+        given: np.ndarray = _NONE,
         checked: bool = False,
+        rejected: np.ndarray = _NONE,
     ) -> Self:
-        boxes = np.empty((0, 4)) if given is None else given
-        return cls(int(photo.rng().integers(2**62)), surveyor(photo), rough, boxes, checked)
+        return cls(identity(photo), surveyor(photo), rough, given, checked, rejected)
+
+
+def identity(photo: Photo) -> int:
+    return int(photo.rng().integers(2**62))
 
 
 class Judged(NamedTuple):
@@ -58,7 +68,9 @@ class Judge(NamedTuple):
     def __call__(self, concept: Concept, scene: Scene) -> Judged:
         found, known = described(concept, scene)
         objects = rank(self.rankers, found.boxes, known)
-        scores = objects.probabilities(np.mean([r.calibration for r in self.rankers], axis=0))
+        calibration = np.mean([r.calibration for r in self.rankers], axis=0)
+        calibration[0] += concept.shift
+        scores = objects.probabilities(calibration)
         order = np.argsort(-scores, kind="stable")
         boxes = objects.boxes[order]
         margins = np.tile((boxes[:, 2:] - boxes[:, :2]) * (concept.growth - 1) / 2, 2)
@@ -74,23 +86,55 @@ def described(concept: Concept, scene: Scene) -> tuple[Candidates, np.ndarray]:
     return found, features(found, evidence, scene.rough, concept, scene.photo)
 
 
-def concepts(scenes: Sequence[Scene], judge: Judge, tiles: int) -> Iterator[Concept]:
-    """The first guess, from the user's boxes or else from `dino`'s, and then one for each round."""
+def concepts(
+    scenes: Sequence[Scene],
+    judge: Judge,
+    tiles: int,
+    known: Sequence[Example] = (),
+    known_wrong: Sequence[Example] = (),
+) -> Iterator[Concept]:
+    """The first guess, from the user's boxes or else from `dino`'s, and then one for each round.
+
+    The `known` examples are from photos that are not at hand.
+    """
     scenery = Scenery.of([scene.survey for scene in scenes])
-    given = [_in_box(scene, box, 1.0) for scene in scenes for box in scene.given]
+    given = [*(_in_box(scene, box, 1.0) for scene in scenes for box in scene.given), *known]
     unfinished = [scene for scene in scenes if not scene.checked]
     found = [_in_box(s, s.rough.boxes[0], s.rough.scores[0]) for s in unfinished if not given]
-    rejected: list[Example] = []
-    growth, rounds = _growth(scenes), 0
+    rejected = [_in_box(s, box, 1.0) for s in scenes for box in s.rejected[_apart(s.rejected, s)]]
+    rejected += known_wrong
+    growth, rounds, shift = _growth(scenes), 0, 0.0
     while True:
         concept = Concept.of(
             scenery, given, found, rejected, tiles=tiles, rounds=rounds, growth=growth
         )
-        yield concept
+        yield replace(concept, shift=shift)
         judged = [(scene, judge(concept, scene)) for scene in scenes]
         found = [e for scene, one in judged if not scene.checked for e in _confident(scene, one)]
         rejected += [e for scene, one in judged if scene.checked for e in _mistaken(scene, one)]
+        shift = _shift([(s, one) for s, one in judged if s.checked and len(s.given)])
         rounds += 1
+
+
+def _shift(finished: Sequence[tuple[Scene, Judged]]) -> float:
+    """The likeliest change of all logits, with a standard normal prior."""
+    if not finished:
+        return 0.0
+    logits = logit(np.hstack([one.scores for _, one in finished]).clip(1e-6, 1 - 1e-6))
+    right = sum(first_hits(one.objects.boxes, scene.given).sum() for scene, one in finished)
+    reach = len(logits) + 1
+    return brentq(lambda shift: expit(logits + shift).sum() + shift - right, -reach, reach)
+
+
+def first_hits(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Which of some ranked boxes is the first to cover an object."""
+    hits = iou(boxes[:, None], truth) > PASCAL_IOU
+    return (hits & (hits.cumsum(axis=0) == 1)).any(axis=1)
+
+
+def _apart(boxes: np.ndarray, scene: Scene) -> np.ndarray:
+    """Away from the user's objects and their parts."""
+    return best_iou(boxes, scene.given) < 0.02
 
 
 def _in_box(scene: Scene, box: np.ndarray, weight: float) -> Example:
@@ -122,12 +166,13 @@ def _growth(scenes: Sequence[Scene]) -> np.ndarray:
 def _confident(scene: Scene, judged: Judged) -> list[Example]:
     kept = judged.scores >= judged.scores[0] / 2
     kept &= best_iou(judged.objects.boxes, scene.given) < 0.3
+    kept &= best_iou(judged.objects.boxes, scene.rejected) < 0.3
     return _examples(scene, judged, np.flatnonzero(kept)[:_MOST_EXAMPLES])
 
 
 def _mistaken(scene: Scene, judged: Judged) -> list[Example]:
-    """What would have been boxed in a finished photo, away from its objects and their parts."""
-    apart = best_iou(judged.objects.boxes, scene.given) < 0.02
+    """What would have been boxed in a finished photo, where it has no object."""
+    apart = _apart(judged.objects.boxes, scene)
     wrong = np.flatnonzero(apart & (judged.scores > _LEAST_REJECTED_SCORE))
     return _examples(scene, judged, wrong[: 2 * _MOST_EXAMPLES])
 

@@ -1,10 +1,11 @@
 """The localizer that finds every instance."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -19,12 +20,13 @@ from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.deep.segmenter import Segmenter
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
 from loclearn_lib.localization.result import Detections
-from loclearn_lib.masks.concept import Concept
+from loclearn_lib.masks.clicks import Choices, at_point
+from loclearn_lib.masks.concept import Concept, Example
 from loclearn_lib.masks.doubts import doubt
-from loclearn_lib.masks.learning import Judge, Scene, concepts
+from loclearn_lib.masks.learning import Judge, Scene, concepts, identity
 from loclearn_lib.masks.outlines import outlined
 from loclearn_lib.masks.ranker import Ranker, strongest
-from loclearn_lib.masks.scenes import prepare, rough_boxes, through_models
+from loclearn_lib.masks.scenes import in_groups, prepare, rough_boxes, through_models
 from loclearn_lib.masks.survey import Surveyor
 from loclearn_lib.masks.tiles import tiles_for
 from loclearn_lib.runtime.errors import InputError
@@ -34,6 +36,14 @@ Boxed = TypeVar("Boxed", bound=Dataset)
 
 _LEARNED_FROM = {1: 60, 2: 60, 4: 20}  # the most photos in memory, by the tiles along a side
 _SCOUTED = 10  # photos in which the objects' size is estimated
+
+
+class _Said(NamedTuple):
+    """What the user has said of photos, by their place."""
+
+    given: Pins
+    checked: Collection[int]
+    rejected: Pins
 
 
 @dataclass(kw_only=True)
@@ -80,6 +90,7 @@ class MaskLocalizer(Localizer):
         *,
         pins: Labels | None = None,
         checked: Labels | None = None,
+        rejected: Labels | None = None,
         negatives: AnyPhotos = (),
         label: str = UNNAMED,
     ) -> Self:
@@ -90,7 +101,8 @@ class MaskLocalizer(Localizer):
         photos, negatives : as `locate` takes them.
         pins : boxes of some of the objects.
         checked : photos with all their boxes, or none. What else would be boxed there is a negative.
-        label : the class's name.
+        rejected : boxes that are not of the class.
+        label : the class's name. If it knows that one, its examples from other photos still count.
 
         Returns
         -------
@@ -99,16 +111,17 @@ class MaskLocalizer(Localizer):
         if not (named := named_photos(photos)):
             raise InputError("there are no photos to learn from")
         paths = {name: photo.path for name, photo in named}
-        pinned, finished = (
-            {} if x is None else read_given(x, paths, label) for x in (pins, checked)
+        pinned, finished, wrong = (
+            {} if x is None else read_given(x, paths, label) for x in (pins, checked, rejected)
         )
         places = {name: n for n, (name, _) in enumerate(named)}
-        concept = self._learn(
-            [photo for _, photo in named],
+        said = _Said(
             {places[name]: boxes for name, boxes in (pinned | finished).items()},
             {places[name] for name in finished},
-            [photo for _, photo in named_photos(negatives)],
+            {places[name]: boxes for name, boxes in wrong.items() if len(boxes)},
         )
+        others = [photo for _, photo in named_photos(negatives)]
+        concept = self._learn([p for _, p in named], said, others, self.concepts.get(label))
         return self.but(concepts={**self.concepts, label: concept})
 
     def outline(self, found: Boxed) -> Boxed:
@@ -124,6 +137,19 @@ class MaskLocalizer(Localizer):
         """
         entries = through_models(partial(outlined, self.segmenter), list(found), "masks")
         return replace(found, entries=entries)
+
+    def click(self, photo: Photo, point: tuple[float, float], zoom: float = 1) -> Choices:
+        """The objects that a point in pixels may mean, from part to whole."""
+        return at_point(self.segmenter, photo, point, zoom)
+
+    def batches(self, photos: Sequence) -> list[list]:
+        """Parts of some photos, in each of which `locate` finds what it would find in all."""
+        return in_groups(photos)
+
+    def check(self) -> None:
+        """Load the large models now, so that one that is missing is refused before any long work."""
+        self.dino.backbone.check()
+        self.segmenter.check()
 
     def without(self, label: str) -> Self:
         """As it would be for a new class: with only the fits that did not train to find it."""
@@ -141,7 +167,7 @@ class MaskLocalizer(Localizer):
         return pins
 
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
-        known = self.concepts or {"": self._learn(photos, pins, (), negatives)}
+        known = self.concepts or {"": self._learn(photos, _Said(pins, (), {}), negatives)}
         rough, by_class = rough_boxes(self.dino, photos), []
         for concept in known.values():
             surveyor = self.surveyor(concept.tiles)
@@ -152,28 +178,37 @@ class MaskLocalizer(Localizer):
         return Located([x for x, _ in found], classes=[names[k].tolist() for _, k in found])
 
     def _learn(
-        self, photos: list[Photo], given: Pins, checked: Collection[int], negatives: list[Photo]
+        self,
+        photos: list[Photo],
+        said: _Said,
+        negatives: list[Photo],
+        earlier: Concept | None = None,
     ) -> Concept:
-        boxes = {n: to_relative(x, photos[n].size) for n, x in given.items()}
-        drawn = np.vstack([np.empty((0, 4)), *boxes.values()])
-        if len(checked) == len(photos) and not len(drawn):
+        given, wrong = (
+            defaultdict(lambda: np.empty((0, 4)), {n: to_relative(x[n], photos[n].size) for n in x})
+            for x in (said.given, said.rejected)
+        )
+        known, known_wrong = _from_other_photos(earlier, photos + negatives)
+        drawn = np.vstack([np.empty((0, 4)), *given.values(), *(e.box for e in known)])
+        if len(said.checked) == len(photos) and not len(drawn):
             raise InputError("every photo is checked and has no box, so there is nothing to learn")
         negatives = _evenly(negatives, _SCOUTED * 2)
         rough = rough_boxes(self.dino, photos) + rough_boxes(self.dino, negatives)
-        finished, every = {*checked, *range(len(photos), len(rough))}, photos + negatives
-        # Photos with boxes come first, then those known to have none, and then the others.
-        shown = sorted(n for n in boxes if len(boxes[n]))
-        rest = [n for n in range(len(photos)) if n not in finished and n not in shown]
+        finished, every = {*said.checked, *range(len(photos), len(rough))}, photos + negatives
+        # Photos with boxes come first, then those that show what is wrong, and then the others.
+        shown = sorted(n for n in given if len(given[n]))
+        warning = sorted({*finished, *wrong} - {*shown})
+        rest = sorted(set(range(len(photos))) - {*shown, *warning})
 
         def learned(tiles: int, count: int) -> Concept:
-            members = _evenly(shown, count) + _evenly(sorted(finished - {*shown}), count // 3)
+            members = _evenly(shown, count) + _evenly(warning, count // 3)
             members = sorted(members + _evenly(rest, max(count - len(members), count // 2)))
             prepare(surveyor := self.surveyor(tiles), [every[n] for n in members])
             scenes = thread_map(
-                lambda n: Scene.of(surveyor, every[n], rough[n], boxes.get(n), n in finished),
+                lambda n: Scene.of(surveyor, every[n], rough[n], given[n], n in finished, wrong[n]),
                 members,
             )
-            steps = concepts(scenes, Judge(self.rankers), tiles)
+            steps = concepts(scenes, Judge(self.rankers), tiles, known, known_wrong)
             (concept,) = thread_map(lambda _: next(islice(steps, self.rounds, None)), [0])
             return replace(concept, doubt=doubt(concept, scenes))
 
@@ -184,6 +219,18 @@ class MaskLocalizer(Localizer):
                 break
             tiles = finer
         return learned(tiles, _LEARNED_FROM.get(tiles, 1))
+
+
+def _from_other_photos(
+    concept: Concept | None, photos: list[Photo]
+) -> tuple[list[Example], list[Example]]:
+    """Its examples of the class and of what is not. The user's, if it has any."""
+    if concept is None:
+        return [], []
+    here = set(map(identity, photos))
+    return concept.given.outside(here) or concept.found.outside(here), concept.rejected.outside(
+        here
+    )
 
 
 def _find(

@@ -14,27 +14,28 @@ from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, out_of_tile,
 from loclearn_lib.runtime.cache import Arrays, cached
 
 _SMALL_SIDE = 0.05  # a share of the photo under which a box is seen in a tile
-_ZOOM = 4
+ZOOM = 4
 _TOLERANCE = 0.8  # of a polygon, in the segmenter's pixels
 
 
 def outlined(segmenter: Segmenter, entry: Annotated) -> Annotated:
-    """With a mask inside each box. Where the segmenter sees nothing there, it is the box."""
-    if not entry.instances:
+    """With a mask inside each box that has none. Where the segmenter sees nothing, it is the box."""
+    instances, size = list(entry.instances), entry.photo.size
+    if not (bare := [k for k, instance in enumerate(instances) if not instance.mask]):
         return entry
-    boxes = np.array([i.box for i in entry.instances], float)
-    rows = _corners(segmenter, entry.photo, to_relative(boxes, entry.photo.size))["rows"]
-    instances = [
-        replace(i, mask=_polygons(rows[rows[:, 0] == k, 1:], boxes[k], entry.photo.size))
-        for k, i in enumerate(entry.instances)
-    ]
+    boxes = np.array([instances[k].box for k in bare], float)
+    rows = _corners(segmenter, entry.photo, to_relative(boxes, size))["rows"]
+    for place, k in enumerate(bare):
+        mine = rows[rows[:, 0] == place, 1:]
+        pieces = [mine[mine[:, 0] == piece, 1:] for piece in np.unique(mine[:, 0])]
+        instances[k] = replace(instances[k], mask=as_polygons(pieces, boxes[place], size))
     return replace(entry, instances=tuple(instances))
 
 
-def _polygons(rows: np.ndarray, box: np.ndarray, size: tuple[int, int]) -> Polygons:
-    pieces = [rows[rows[:, 0] == piece, 1:] * size for piece in np.unique(rows[:, 0])]
-    corners = [x.clip(box[:2], box[2:]).round(1) for x in pieces] or [box[[0, 1, 2, 1, 2, 3, 0, 3]]]
-    return tuple(tuple(x.ravel().tolist()) for x in corners)
+def as_polygons(pieces: list[np.ndarray], box: np.ndarray, size: tuple[int, int]) -> Polygons:
+    """From (K, 2) relative corners of each piece, inside a box in pixels."""
+    corners = [(x * size).clip(box[:2], box[2:]).round(1) for x in pieces]
+    return tuple(tuple(x.ravel().tolist()) for x in corners or [box[[0, 1, 2, 1, 2, 3, 0, 3]]])
 
 
 @cached
@@ -50,13 +51,14 @@ def _corners(segmenter: Segmenter, photo: Photo, boxes: np.ndarray) -> Arrays:
         with one_thread():
             masks = segmenter.in_boxes(segmenter.embed(crop(pixels, tile)), prompts)
         for k, prompt, logits in zip(members, prompts, masks.logits, strict=True):
-            for piece, points in enumerate(_traced(solid(logits, _ZOOM), prompt)):
+            for piece, points in enumerate(traced(solid(logits, ZOOM), prompt)):
                 places = np.tile([k, piece], (len(points), 1))
                 rows.append(np.hstack([places, out_of_tile(points, tile)]))
     return {"rows": np.vstack(rows)}
 
 
-def _traced(mask: np.ndarray, box: np.ndarray) -> list[np.ndarray]:
+def traced(mask: np.ndarray, box: np.ndarray) -> list[np.ndarray]:
+    """The relative corners of each piece of a mask, within a relative box."""
     inside = np.zeros_like(mask)
     crop(inside, box)[:] = crop(mask, box)
     outlines = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -39,14 +39,20 @@ def rough_boxes(dino: DinoLocLearn, photos: Sequence[Photo]) -> list[Detections]
     if not photos:
         return []
     through_models(partial(_encode, dino.backbone), photos, "DINOv2")
-    groups = np.array_split(np.arange(len(photos)), -(-len(photos) // _GROUP))
-    found = through_models(partial(_rough, dino), [[photos[n] for n in g] for g in groups], "dino")
+    found = through_models(partial(_rough, dino), in_groups(photos), "dino")
     return [Detections(*pair) for x in found for pair in zip(x["boxes"], x["scores"], strict=True)]
 
 
-def _encode(backbone: Any, photo: Photo) -> None:
+def in_groups(items: Sequence) -> list[list]:
+    """As `dino` sees a folder's photos."""
+    groups = np.array_split(np.arange(len(items)), -(-len(items) // _GROUP))
+    return [[items[n] for n in group] for group in groups]
+
+
+@cached  # so that a later run need not read the tokens to know that they are there
+def _encode(backbone: Any, photo: Photo) -> Arrays:
     with one_thread():
-        backbone.encode(photo)
+        return {"grid": np.array(backbone.encode(photo).grid)}
 
 
 @cached

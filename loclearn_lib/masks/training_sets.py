@@ -27,11 +27,20 @@ def meta_training_sets(data: StudyData) -> list[PhotoSet]:
 
 
 def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
-    """The first photos of a whole person that no test set has, if there are any."""
+    """The first photos that no test set has, with a whole person and no larger object than a person.
+
+    Where people only ride or stand by, the photos share their horses and bicycles too.
+    """
     tested = {photo for photo_set in data.test_sets for photo in photo_set.photos}
     shown = members(read_data(find_data(folder)[1]), PERSON, ANY)
-    entries = [entry for entry in shown if entry.photo not in tested][:_PEOPLE]
+    entries = [entry for entry in shown if entry.photo not in tested and _of_a_person(entry)][
+        :_PEOPLE
+    ]
     return [_as_set(PERSON, entries)] if entries else []
+
+
+def _of_a_person(entry: Annotated) -> bool:
+    return area(entry.boxes(PERSON)).max() == area(entry.boxes()).max()
 
 
 def _least_side(entry: Annotated, label: str) -> float:

@@ -1,14 +1,77 @@
-"""A user's pinned and checked boxes, each with one of the run's classes."""
+"""What a user has said of a photo: in a file of pins or of checked photos, or in review."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
+
+import numpy as np
 
 from loclearn_lib.data.dataset import Instance, class_name
 from loclearn_lib.data.inputs import Note, as_written, read_given
+from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.runtime.errors import InputError
 
-Corrections = Mapping[str, tuple[Instance, ...]]  # by the photo's name
+
+@dataclass(frozen=True)
+class Correction:
+    """The boxes that are right, the model's that are wrong, and whether those are all."""
+
+    kept: tuple[Instance, ...] = ()
+    rejected: tuple[Instance, ...] = ()
+    finished: bool = False
+    size: tuple[int, int] | None = None  # of the photo that it was made on
+    version: int = 0  # how often it was saved in review
+
+    @classmethod
+    def checked(
+        cls,
+        name: str,
+        size: tuple[int, int],
+        classes: Sequence[str],
+        kept: Sequence[Instance],
+        rejected: Sequence[Instance],
+        finished: bool,
+    ) -> Self:
+        """With boxes in whole pixels inside the photo, and each class in one spelling."""
+        spelling = {class_name(kind): kind for kind in classes}
+
+        def tidy(i: Instance) -> Instance:
+            box, label = np.rint(i.box).clip(0, np.tile(size, 2)), i.label.strip()
+            if not (box[2:] > box[:2]).all():
+                raise InputError(f"the box {i.box} has no pixel of {name}")
+            if not (label and label.isprintable()):
+                raise InputError(f"a class needs a name of printable characters, not {i.label!r}")
+            if any(len(piece) < 6 or len(piece) % 2 for piece in i.mask):
+                raise InputError("each piece of a mask needs an x and a y for three points or more")
+            label, corners = spelling.setdefault(class_name(label), label), box.astype(int).tolist()
+            return Instance(label, "", tuple(corners), score=1.0, source="user", mask=i.mask)
+
+        return cls(tuple(map(tidy, kept)), tuple(map(tidy, rejected)), finished, size)
+
+    def of_class(self, label: str) -> tuple[Instance, ...]:
+        return tuple(i for i in self.kept if i.label == label)
+
+    def against(self, label: str) -> tuple[Instance, ...]:
+        """What is known not to be of a class: its rejected boxes, and the other classes' objects."""
+        others = (replace(i, label=label) for i in self.kept if i.label != label)
+        return (*(i for i in self.rejected if i.label == label), *others)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        kept, rejected = (
+            tuple(replace(i, label=names.get(i.label, i.label)) for i in some)
+            for some in (self.kept, self.rejected)
+        )
+        return replace(self, kept=kept, rejected=rejected)
+
+
+Corrections = Mapping[str, Correction]  # by the photo's name
+
+
+def still_valid(edits: Corrections, photos: Mapping[str, Path]) -> dict[str, Correction]:
+    """Those whose photo is still there, at the size that it had."""
+    return {n: x for n, x in edits.items() if n in photos and x.size == Photo(photos[n]).size}
 
 
 def read_corrections(
@@ -16,7 +79,8 @@ def read_corrections(
     named: Mapping[str, Path],
     groups: Mapping[str, Collection[str]],
     note: Note,
-) -> Corrections:
+    finished: bool = False,
+) -> dict[str, Correction]:
     """`groups` has each class's photos. In a file that names none of them, a box has its photo's class."""
     if labels is None:
         return {}
@@ -41,4 +105,4 @@ def read_corrections(
             )
     if not found:
         raise InputError(f"{dataset.name}: it names none of the photos, such as {min(named)!r}")
-    return found
+    return {name: Correction(kept, finished=finished) for name, kept in found.items()}

@@ -1,35 +1,31 @@
 """`label_photos()`, and `loclearn label`."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance, class_name
+from loclearn_lib.data.dataset import UNNAMED, Dataset, class_name
 from loclearn_lib.data.inputs import Note, Paths, readable
 from loclearn_lib.data.reading import Labels
-from loclearn_lib.export.holdout import with_splits
 from loclearn_lib.export.output import write_result
-from loclearn_lib.localization.instances import distinct
 from loclearn_lib.localization.result import Result
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.tool.corrections import Corrections, read_corrections
+from loclearn_lib.tool.corrections import Correction, Corrections, read_corrections, still_valid
+from loclearn_lib.tool.job import MIN_SCORE, Job
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import (
     Notes,
     check_options,
     check_places,
+    check_share,
     find_files,
     start_workers,
 )
+from loclearn_lib.tool.store import FILE, Store, claimed
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
-
-MIN_SCORE = 0.4
-_MOST_INSTANCES = 200  # in a photo
 
 
 def label_photos(
@@ -62,6 +58,7 @@ def label_photos(
     min_score : the least score of a box.
     masks, val : whether each box gets a mask, and the share of the photos to hold out.
     out, formats : a folder for `boxes.csv`, `model.npz` and the gallery, and its label files.
+        Corrections that were made in a review of that folder are kept.
     jobs, scheduler : as `localize` takes them.
 
     Returns
@@ -78,41 +75,54 @@ def label_photos(
     """
     notes = Notes()
     check_options(min_score, UNNAMED if label is None else label, jobs)
-    if not 0 <= val < 1:
-        raise InputError(f"the share for validation must be at least 0 and below 1, not {val!r}")
+    check_share(val)
     if classes_from_folders and (label is not None or not isinstance(paths, str | Path)):
         raise InputError("classes from folders need one folder of photos, and no --class")
     if using is not None and negatives is not None:
         raise InputError("a model that is given with --using learns nothing from --negatives")
     named, others = find_files(paths, negatives, notes.add)
     check_places(out, formats, [*named.values(), *others.values()], with_model=True)
-    saved = None if using is None else _saved(using, label)
-    groups = _groups(named, label, classes_from_folders, saved)
-    pins, finished = (read_corrections(x, named, groups, notes.add) for x in (pin, checked))
-    if pin is not None and not any(pins.values()):
-        raise InputError(f"{getattr(pin, 'name', pin)}: there are no boxes to pin in it")
-    model = saved or shipped_masks()
+    with ExitStack() as held:
+        store = None
+        if out is not None:
+            held.enter_context(claimed(Path(out)))
+            store = held.enter_context(closing(Store(Path(out, FILE))))
+        earlier, edits = (store.read("job").get(""), store.read("edits")) if store else (None, {})
+        old = list(earlier.groups) if earlier and edits and not earlier.by_folder else []
+        saved = None if using is None else _saved(using, label)
+        groups = _groups(named, [label] if label else old or [UNNAMED], classes_from_folders, saved)
+        if len(old) == len(groups) == 1:  # the class may have a new name
+            edits = {name: x.renamed({old[0]: next(iter(groups))}) for name, x in edits.items()}
+        pins = read_corrections(pin, named, groups, notes.add)
+        if pin is not None and not any(x.kept for x in pins.values()):
+            raise InputError(f"{getattr(pin, 'name', pin)}: there are no boxes to pin in it")
+        given = pins | read_corrections(checked, named, groups, notes.add, finished=True)
+        model = saved or shipped_masks()
 
-    start_workers(jobs, scheduler)
-    photos, without = readable(named, notes.add), readable(others, notes.add) if others else ()
-    sets = {c: Dataset([e for e in photos if e.name in names]) for c, names in groups.items()}
-    sets = {c: some for c, some in sets.items() if some}
-    for kind, some in () if saved else sets.items():
-        given, done = (_of_class(x, some, kind) for x in (pins, finished))
-        model = model.learn(some, pins=given, checked=done, negatives=without, label=kind)
-        if doubt := model.concepts[kind].doubt:
-            notes.add(f"{f'{kind}: ' * (len(sets) > 1)}{doubt} Give a few boxes to --pin.")
-    found = {e.name: e for part in _located(model, sets, classes_from_folders) for e in part}
-    result = Result([_settled(found[e.name], pins, finished, min_score) for e in photos])
-    if empty := sum(not (entry.instances or entry.name in finished) for entry in result):
-        notes.add(f"No box scores {min_score:g} or more in {empty:,} of the photos.")
-    if masks:
-        result = model.outline(result)
-    if val:
-        result = with_splits(result, val, groups.values() if classes_from_folders else [named])
-        _note_split(result, val, notes.add)
-    if out is not None:
-        write_result(Path(out), result, formats, notes, model)
+        start_workers(jobs, scheduler)
+        photos = {entry.name: entry.photo.path for entry in readable(named, notes.add)}
+        job = Job(
+            photos,
+            {c: kept for c, names in groups.items() if (kept := [n for n in photos if n in names])},
+            by_folder=classes_from_folders,
+            using=bool(saved),
+            given={name: x for name, x in given.items() if name in photos},
+            negatives=tuple(e.photo.path for e in readable(others, notes.add)) if others else (),
+            min_score=min_score,
+            formats=tuple(sorted(formats)),
+            masks=masks,
+            val=val,
+        )
+        corrections = job.given | _reviewed(job, edits, notes.add)
+        model = saved or job.learn(model, corrections)
+        proposals = {n: x for part in job.parts() for n, x in job.propose(model, part).items()}
+        result = job.training_set(model, job.result(proposals, corrections))
+        _note_outcome(job, model, result, corrections, notes.add)
+        if store and out is not None:
+            write_result(Path(out), result, formats, notes, model)
+            numbers = {"written": sum(edit.version for edit in edits.values())}
+            records: dict = {"job": {"": job}, "proposals": proposals, "edits": edits}
+            store.write("proposals", "sample", numbers=numbers, **records)
     return result
 
 
@@ -132,11 +142,11 @@ def _saved(path: str | Path, label: str | None) -> "MaskLocalizer":
 
 
 def _groups(
-    named: Collection[str], label: str | None, by_folder: bool, saved: "MaskLocalizer | None"
+    named: Collection[str], classes: list[str], by_folder: bool, saved: "MaskLocalizer | None"
 ) -> dict[str, set[str]]:
     """For each class, the names of the photos in which it is looked for."""
     if not by_folder:
-        return {kind: set(named) for kind in (saved.concepts if saved else [label or UNNAMED])}
+        return {kind: set(named) for kind in (saved.concepts if saved else classes)}
     groups: dict[str, set[str]] = {}
     spelling = {class_name(kind): kind for kind in saved.concepts} if saved else {}
     for name in named:
@@ -151,32 +161,31 @@ def _groups(
     return groups
 
 
-def _of_class(corrections: Corrections, photos: Dataset, label: str) -> Dataset:
-    entries = [
-        replace(e, instances=tuple(i for i in corrections[e.name] if i.label == label))
-        for e in photos
-        if e.name in corrections
-    ]
-    return Dataset(entries)
+def _reviewed(job: Job, edits: Corrections, note: Note) -> dict[str, Correction]:
+    valid = still_valid(edits, job.photos)
+    if valid:
+        both = len(valid.keys() & job.given.keys())
+        overruled = f" In {both:,} of them they overrule --pin or --checked." * bool(both)
+        note(f"Kept the review's corrections in {len(valid):,} of the photos.{overruled}")
+    if lost := edits.keys() - valid.keys():
+        note(
+            f"{FILE} keeps corrections of photos that are gone or resized, and they are not used:"
+            f" {len(lost):,}, such as {min(lost)}."
+        )
+    return valid
 
 
-def _located(model: "MaskLocalizer", sets: Mapping[str, Dataset], apart: bool) -> list[Result]:
-    if not apart:
-        return [model.locate(next(iter(sets.values())), top=_MOST_INSTANCES)]
-    return [
-        model.but(concepts={kind: model.concepts[kind]}).locate(some, top=_MOST_INSTANCES)
-        for kind, some in sets.items()
-    ]
-
-
-def _settled(found: Annotated, pins: Corrections, finished: Corrections, least: float) -> Annotated:
-    """The user's boxes first. Then, unless the photo is finished, the model's that are of other objects."""
-    instances: list[Instance] = list(finished.get(found.name, pins.get(found.name, ())))
-    if found.name not in finished:
-        new = distinct(found.boxes(), np.reshape([i.box for i in instances], (-1, 4)))
-        rounded = (replace(i, score=round(i.score or 0, 4)) for i in found.instances)
-        instances += [i for i, x in zip(rounded, new, strict=True) if x and (i.score or 0) >= least]
-    return replace(found, instances=tuple(replace(i, rank=k) for k, i in enumerate(instances, 1)))
+def _note_outcome(
+    job: Job, model: "MaskLocalizer", result: Dataset, corrections: Corrections, note: Note
+) -> None:
+    for kind, concept in () if job.using else model.concepts.items():
+        if concept.doubt:
+            note(f"{f'{kind}: ' * (len(job.groups) > 1)}{concept.doubt} Give a few boxes to --pin.")
+    finished = {name for name, correction in corrections.items() if correction.finished}
+    if empty := sum(not (entry.instances or entry.name in finished) for entry in result):
+        note(f"No box scores {job.min_score:g} or more in {empty:,} of the photos.")
+    if job.val:
+        _note_split(result, job.val, note)
 
 
 def _note_split(result: Dataset, share: float, note: Note) -> None:

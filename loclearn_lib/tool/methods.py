@@ -67,9 +67,7 @@ def shipped_masks(path: Path | str | None = None) -> "MaskLocalizer":
         raise InputError(f"finding every instance needs PyTorch and transformers; {DEEP_HINT}")
     from loclearn_lib.masks import MaskLocalizer
 
-    model = MaskLocalizer.load(path or _SHIPPED / "masks.npz")
-    model.dino.backbone.check()
-    model.segmenter.check()
+    (model := MaskLocalizer.load(path or _SHIPPED / "masks.npz")).check()
     return model
 
 

@@ -57,5 +57,10 @@ def check_options(min_score: float, label: str, jobs: int) -> None:
         raise InputError(f"jobs must be a whole number from 0 to 1024, not {jobs!r}")
 
 
+def check_share(val: float) -> None:
+    if not 0 <= val < 1:
+        raise InputError(f"the share for validation must be at least 0 and below 1, not {val!r}")
+
+
 def start_workers(jobs: int, scheduler: str) -> None:
     use_workers(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), scheduler)

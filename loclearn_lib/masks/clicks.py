@@ -1,0 +1,56 @@
+"""What a click may mean: the segmenter's masks at a point, from part to whole."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from loclearn_lib.boxes import area, iou, to_pixels
+from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.segmenter import Segmenter, solid
+from loclearn_lib.masks.outlines import ZOOM, as_polygons, traced
+from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, out_of_tile, tile_boxes
+
+_SAME_IOU = 0.9
+_LEAST_TILE = 200  # pixels
+
+
+class Choices(NamedTuple):
+    """Objects with masks, the smallest first, and the place of the likeliest."""
+
+    instances: list[Instance]
+    best: int
+
+
+def at_point(
+    segmenter: Segmenter, photo: Photo, point: tuple[float, float], zoom: float = 1
+) -> Choices:
+    """`point` is in pixels. Where the user has zoomed in, the segmenter looks closer too."""
+    relative = np.divide(point, photo.size).clip(0, 1)[None]
+    closer = min(zoom, max(photo.size) / _LEAST_TILE)
+    tiles = tile_boxes(1 if closer < 2.5 else 3 if closer < 5 else 7, overlap=0.5)
+    tile = tiles[nearest_tile(relative, tiles)[0]]
+    embedding = _embedding(segmenter, photo, tuple(tile))
+    masks = segmenter.at_points(embedding, into_tile(relative, tile))
+    found: list[Instance] = []
+    for logits in masks.logits[np.argsort(-masks.quality)]:
+        if not (mask := solid(logits, ZOOM)).any():
+            continue
+        x, y, width, height = np.divide(cv2.boundingRect(mask), len(mask))
+        inner = np.array([x, y, x + width, y + height])
+        box = to_pixels(out_of_tile(inner, tile), photo.size)
+        if all(iou(box, np.array(other.box)) < _SAME_IOU for other in found):
+            pieces = [out_of_tile(piece, tile) for piece in traced(mask, inner)]
+            outline = as_polygons(pieces, box, photo.size)
+            found.append(Instance("", "", tuple(box.tolist()), mask=outline))
+    by_size = sorted(found, key=lambda instance: area(np.array(instance.box)))
+    return Choices(by_size, by_size.index(found[0]) if found else 0)
+
+
+@lru_cache(maxsize=8)
+def _embedding(segmenter: Segmenter, photo: Photo, tile: tuple[float, ...]) -> list[Tensor]:
+    side = round(1.5 * segmenter.side / (tile[2] - tile[0]))
+    return segmenter.embed(crop(photo.pixels(side), np.array(tile)))

@@ -1,0 +1,70 @@
+"""Learning and exporting while the user goes on."""
+
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from functools import partial
+from threading import Event, Thread
+from typing import Any
+
+from loclearn_lib.review.session import Review
+from loclearn_lib.runtime.workers import parallel_map, side_process
+
+
+class Background(Thread):
+    """Does the heavy steps in another process, since they would hold up a click in this one."""
+
+    def __init__(self, review: Review) -> None:
+        super().__init__(daemon=True)
+        self.review, self.progress, self.problem = review, 0.0, ""
+        self.wanted_export: dict[str, Any] | None = None
+        self.exported = ""  # what became of the last one
+        self._woken, self._ending, self._process = Event(), False, side_process()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def export(self, **options: Any) -> None:
+        """Once the model has caught up with the corrections."""
+        self.wanted_export, self.exported = options, ""
+        self.wake()
+
+    def end(self) -> None:
+        self._ending = True
+        self.wake()
+        self._process.shutdown(kill_workers=True)  # type: ignore[call-arg]
+        self.join()
+
+    def run(self) -> None:
+        self.problem = self._failure(partial(self._call, self.review.model.check))
+        while not self._ending:
+            self._woken.clear()
+            self.problem, self.progress = "", 0.0
+            self.problem = self._failure(self._learn)
+            if (options := self.wanted_export) is not None and not self._woken.is_set():
+                cause = self._failure(partial(self.review.export, **options, call=self._call))
+                done = f"Exported to {self.review.out}."
+                self.exported = f"Not exported: {cause}" if cause else done
+                self.wanted_export = None
+            if not self._ending:
+                self._woken.wait()
+
+    def _learn(self) -> None:
+        for progress in self.review.learning(self._call):
+            self.progress = progress
+            if self._woken.is_set():
+                return
+
+    def _call(self, function: Callable, *arguments: Any) -> Any:
+        task = partial(function, *arguments)
+        return self._process.submit(parallel_map, lambda _: task(), [0], "").result()[0]
+
+    def _failure(self, work: Callable[[], object]) -> str:
+        """Whatever goes wrong is for the page to say, and the next correction tries again."""
+        try:
+            work()
+        except BrokenExecutor:
+            self._process = self._process if self._ending else side_process()
+            return "its process was killed, perhaps for want of memory"
+        except Exception as error:
+            return str(error) or type(error).__name__
+        return ""

@@ -1,0 +1,86 @@
+// The photos, those most worth a look first. Only the rows on screen exist.
+
+import { $, counted, element, offer, outlines, picture, shape } from "./drawing.js";
+import { folder } from "./folder.js";
+
+const LEAST_WIDTH = 240, HEIGHT = 230;
+const begun = (photo) => photo.rejected.length || photo.boxes.some((box) => box.source === "user");
+const FILTERS = {
+  open: (photo) => !photo.finished,
+  empty: (photo) => !photo.boxes.length,
+  edited: (photo) => !photo.finished && begun(photo),
+  finished: (photo) => photo.finished,
+  all: () => true,
+};
+let listed = [], cards = new Map(), onOpen;
+
+export function inOrder() {
+  const text = $("search").value.toLowerCase(), label = $("class-filter").value;
+  return folder.photos
+    .filter(FILTERS[$("filter").value])
+    .filter((photo) => photo.name.toLowerCase().includes(text))
+    .filter((photo) => !label || photo.boxes.some((box) => box.label === label))
+    .sort((a, b) => a.finished - b.finished || b.doubt - a.doubt);
+}
+
+// The order changes only when the user asks, so that no photo moves from under the pointer.
+export function sortGrid() {
+  listed = inOrder();
+  $("scroller").scrollTop = 0;
+  drawGrid();
+}
+
+function card(photo) {
+  const frame = shape("svg", { viewBox: `0 0 ${photo.size.join(" ")}` }, picture("thumbnails", photo), shape("g", {}));
+  const properties = { className: "card", title: photo.name, onclick: () => onOpen(photo) };
+  return element("button", properties, frame, element("span", {}, photo.name), element("span", {}));
+}
+
+function fill(made, photo) {
+  if (made.boxes === photo.boxes) return;
+  made.boxes = photo.boxes;
+  made.querySelector("g").replaceChildren(...photo.boxes.flatMap((box) => outlines(box)));
+  const standing = photo.finished ? "✓ finished" : `about ${photo.doubt.toFixed(1)} to correct`;
+  made.lastChild.textContent = `${counted(photo.boxes.length, "box", "boxes")}, ${standing}`;
+}
+
+export function drawGrid() {
+  if ($("grid").hidden || !folder.state) return;
+  offer($("class-filter"), [["", "any"], ...folder.state.classes.map((name) => [name, name])]);
+  $("count").textContent = listed.length ? counted(listed.length, "photo") : "No photo is left under this filter.";
+  const { clientWidth, clientHeight, scrollTop } = $("scroller");
+  const columns = Math.max(1, Math.floor(clientWidth / LEAST_WIDTH)), width = Math.floor(clientWidth / columns);
+  const first = columns * Math.max(0, Math.floor(scrollTop / HEIGHT) - 1);
+  const visible = listed.slice(first, first + columns * (Math.ceil(clientHeight / HEIGHT) + 3));
+  $("cards").style.height = `${HEIGHT * Math.ceil(listed.length / columns)}px`;
+  for (const [photo, made] of cards) if (!visible.includes(photo)) made.remove();
+  cards = new Map(visible.map((photo) => [photo, cards.get(photo) ?? card(photo)]));
+  [...cards].forEach(([photo, made], k) => {
+    const top = HEIGHT * Math.floor((first + k) / columns), left = width * (k % columns);
+    Object.assign(made.style, { top: `${top}px`, left: `${left}px`, width: `${width}px`, height: `${HEIGHT}px` });
+    fill(made, photo);
+    const there = $("cards").children[k] ?? null;
+    if (there !== made) $("cards").insertBefore(made, there);
+  });
+}
+
+export function startGrid(open) {
+  onOpen = open;
+  for (const id of ["filter", "class-filter", "search"]) $(id).oninput = sortGrid;
+  $("scroller").onscroll = drawGrid;
+  new ResizeObserver(drawGrid).observe($("scroller"));
+  sortGrid();
+}
+
+function cycle(list) {
+  list.selectedIndex = (list.selectedIndex + 1) % list.length;
+  sortGrid();
+}
+
+export const gridActions = [
+  ["Enter", "Open the first", () => listed[0] && onOpen(listed[0])],
+  ["f", "Filter", () => cycle($("filter"))],
+  ["c", "Class", () => cycle($("class-filter"))],
+  ["/", "Search", () => $("search").focus()],
+  ["o", "Sort again", sortGrid],
+];

@@ -1,0 +1,242 @@
+"""What the page may ask of a `Review`, and who may ask."""
+
+import hashlib
+import io
+import json
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from PIL import Image
+from pydantic import BaseModel, FiniteFloat, ValidationError
+from tornado.ioloop import IOLoop
+from tornado.web import Application, HTTPError, RequestHandler
+
+from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.thumbnails import thumbnail
+from loclearn_lib.review.background import Background
+from loclearn_lib.review.session import Conflict, Review
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.tool.preparing import check_share
+
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_LOOPBACK = ("127.0.0.1", "localhost")
+_SHOWN_SIDE = 4096
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass
+class Site:
+    """What the handlers share."""
+
+    review: Review
+    background: Background
+    token: str = field(default_factory=lambda: secrets.token_hex(24))
+    clicks: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    def __post_init__(self) -> None:
+        self.names = list(self.review.job.photos)
+        self.numbers = {name: number for number, name in enumerate(self.names)}
+
+    def shown(self, name: str) -> dict[str, Any]:
+        review, correction = self.review, self.review.correction(name)
+        return {
+            "number": self.numbers[name],
+            "name": name,
+            "size": Photo(review.job.photos[name]).size,
+            "doubt": review.doubt(name),
+            "version": correction.version,
+            "boxes": [_as_json(i) for i in review.boxes(name)],
+            "rejected": [_as_json(i) for i in correction.rejected],
+            "finished": correction.finished,
+        }
+
+    def state(self, since: int) -> dict[str, Any]:
+        review, work, job = self.review, self.background, self.review.job
+        # Before the photos, so that the page never takes old boxes for the last ones.
+        learning = work.progress if review.stale else None
+        exporting = work.wanted_export is not None
+        return {
+            "revision": review.revision,
+            "photos": [self.shown(name) for name in review.changed_since(since)],
+            "folder": hashlib.sha256(bytes(Path(review.out or "").resolve())).hexdigest()[:16],
+            "classes": review.classes,
+            "learning": learning,
+            "problem": work.problem,
+            "accuracy": review.accuracy()._asdict(),
+            "options": {"formats": job.formats, "masks": job.masks, "val": job.val},
+            "exporting": exporting,
+            "exported": work.exported,
+            "unwritten": review.unwritten,
+        }
+
+
+def _as_json(instance: Instance) -> dict[str, Any]:
+    return {key: getattr(instance, key) for key in ("label", "box", "score", "source", "mask")}
+
+
+class _Box(BaseModel):
+    label: str
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+    mask: tuple[tuple[FiniteFloat, ...], ...] = ()
+    source: str = "user"
+
+    def instance(self) -> Instance:
+        return Instance(self.label, "", self.box, mask=self.mask)
+
+
+class _Edit(BaseModel):
+    boxes: list[_Box]
+    rejected: list[_Box]
+    finished: bool
+    version: int
+    instead: bool = False  # "not this thing"
+
+
+class _Click(BaseModel):
+    point: tuple[FiniteFloat, FiniteFloat]
+    zoom: FiniteFloat = 1
+
+
+class _Export(BaseModel):
+    formats: list[Literal["coco", "voc", "yolo"]]
+    masks: bool
+    val: float
+
+
+class _Guarded(RequestHandler):
+    """The token stands in the page's query, and at the start of every other path."""
+
+    @property
+    def site(self) -> Site:
+        return self.settings["site"]
+
+    def set_default_headers(self) -> None:
+        for name, value in _HEADERS.items():
+            self.set_header(name, value)
+
+    def prepare(self) -> None:
+        request = self.request
+        token = request.path.split("/")[1] if request.path.count("/") > 1 else ""
+        token = token or self.get_query_argument("token", "")
+        ours = request.headers.get("Origin") in (None, f"http://{request.host}")
+        known = secrets.compare_digest(token.encode(), self.site.token.encode())
+        if not (known and ours and request.host_name in _LOOPBACK and "Host" in request.headers):
+            raise HTTPError(403, "open the address that `loclearn review` printed last")
+
+    def name(self, number: str) -> str:
+        if int(number) >= len(self.site.names):
+            raise HTTPError(404, "no such photo")
+        return self.site.names[int(number)]
+
+    def photo(self, number: str) -> Photo:
+        return Photo(self.site.review.job.photos[self.name(number)])
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        error = details["exc_info"][1]
+        statuses = ((InputError, 400), (ValidationError, 400), (OSError, 507))
+        self.set_status(next((x for kind, x in statuses if isinstance(error, kind)), status_code))
+        self.finish({"error": getattr(error, "log_message", None) or str(error)})
+
+    def log_exception(self, kind: Any, error: Any, traceback: Any) -> None:
+        if not isinstance(error, HTTPError | InputError | ValidationError | OSError):
+            super().log_exception(kind, error, traceback)
+
+
+class _Unknown(_Guarded):
+    def prepare(self) -> None:
+        super().prepare()
+        raise HTTPError(404, "no such page")
+
+
+class _Page(_Guarded):
+    def get(self) -> None:
+        self.set_header("Cache-Control", "no-store")
+        self.finish((_PAGE / "index.html").read_text("utf-8").replace("TOKEN", self.site.token))
+
+
+class _Asset(_Guarded):
+    def get(self, name: str) -> None:
+        if not (path := _PAGE / name).is_file():
+            raise HTTPError(404, "no such page")
+        self.set_header("Content-Type", f"{_TYPES[path.suffix]}; charset=utf-8")
+        self.finish(path.read_bytes())
+
+
+class _Picture(_Guarded):
+    async def get(self, kind: str, number: str) -> None:
+        make: Callable[[Photo], bytes] = thumbnail if kind == "thumbnails" else _upright
+        jpeg = await IOLoop.current().run_in_executor(None, make, self.photo(number))
+        self.set_header("Content-Type", "image/jpeg")
+        self.set_header("Cache-Control", "private, max-age=3600")
+        self.finish(jpeg)
+
+
+def _upright(photo: Photo) -> bytes:
+    Image.fromarray(photo.pixels(_SHOWN_SIDE)).save(jpeg := io.BytesIO(), "jpeg", quality=92)
+    return jpeg.getvalue()
+
+
+class _State(_Guarded):
+    async def get(self, since: str) -> None:
+        self.finish(await IOLoop.current().run_in_executor(None, self.site.state, int(since)))
+
+
+class _Photo(_Guarded):
+    def put(self, number: str) -> None:
+        name, edit = self.name(number), _Edit.model_validate_json(self.request.body)
+        kept = [x.instance() for x in edit.boxes if edit.finished or x.source == "user"]
+        rejected, review = [x.instance() for x in edit.rejected], self.site.review
+        try:
+            review.correct(name, kept, rejected, finished=edit.finished, version=edit.version)
+            if edit.instead:
+                review.start_over()
+        except Conflict:
+            self.set_status(409)
+        self.site.background.wake()
+        self.finish(self.site.shown(name))
+
+    async def post(self, number: str) -> None:
+        click = _Click.model_validate_json(self.request.body)
+        asked = self.site.review.model.click, self.photo(number), click.point, click.zoom
+        found = await IOLoop.current().run_in_executor(self.site.clicks, *asked)
+        self.finish({"choices": list(map(_as_json, found.instances)), "best": found.best})
+
+
+class _Sample(_Guarded):
+    def post(self) -> None:
+        name = self.site.review.draw()
+        self.set_header("Content-Type", "application/json")
+        self.finish(json.dumps(name and self.site.shown(name)))
+
+
+class _Exports(_Guarded):
+    def post(self) -> None:
+        options = _Export.model_validate_json(self.request.body)
+        check_share(options.val)
+        self.site.background.export(**options.model_dump())
+        self.finish({})
+
+
+def application(site: Site) -> Application:
+    number = r"([0-9]{1,9})"
+    routes: list = [
+        (r"/", _Page),
+        (r"/\w+/([a-z]+\.(?:js|css))", _Asset),
+        (rf"/\w+/(photos|thumbnails)/{number}\.jpg", _Picture),
+        (rf"/\w+/state/{number}", _State),
+        (rf"/\w+/photos/{number}", _Photo),
+        (r"/\w+/sample", _Sample),
+        (r"/\w+/export", _Exports),
+    ]
+    # Tornado's own log of requests would print the token.
+    return Application(routes, site=site, default_handler_class=_Unknown, log_function=id)

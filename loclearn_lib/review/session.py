@@ -1,0 +1,275 @@
+"""A review of one labelling job: what each photo shows, and what a correction does."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.export.output import check_output, write_result
+from loclearn_lib.localization.result import Result
+from loclearn_lib.metrics import Estimate
+from loclearn_lib.review.accuracy import share, tally
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.files import require_writable
+from loclearn_lib.tool.corrections import Correction, still_valid
+from loclearn_lib.tool.job import Job, open_proposals
+from loclearn_lib.tool.methods import shipped_masks
+from loclearn_lib.tool.preparing import check_share
+from loclearn_lib.tool.store import FILE, Store, claimed
+
+if TYPE_CHECKING:
+    from loclearn_lib.masks import MaskLocalizer
+
+_SAMPLE_SIZE = 30  # older draws were of a model that knew less
+
+
+class Conflict(InputError):
+    """A photo was corrected by someone else since it was read."""
+
+
+class Accuracy(NamedTuple):
+    """Of the photos that are not finished, in percent; None where the sample has no box."""
+
+    photos: int
+    precision: Estimate | None
+    recall: Estimate | None
+
+
+def _call(function: Callable, *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+class Review:
+    """The corrections of a `label` output. `Review.open` gives that of a folder.
+
+    Parameters
+    ----------
+    model, store, out : what `label` left.
+
+    Examples
+    --------
+    >>> from loclearn_lib import label_photos
+    >>> from loclearn_lib.data import load_data
+    >>> files = [photo.path for photo in load_data().test_sets[0].photos[:2]]
+    >>> _ = label_photos(files, label="fish", out="labels", jobs=1)
+    >>> with Review.open("labels") as review:
+    ...     name = review.most_doubtful()[0]
+    ...     review.correct(name, [Instance("fish", "", (10, 10, 90, 60))], finished=True)
+    ...     review.export(["coco"])
+    ...     review.boxes(name)[0].source
+    'user'
+    """
+
+    def __init__(self, model: "MaskLocalizer", store: Store, out: Path | None = None) -> None:
+        self.model, self.out, self._store = model, out, store
+        self.job: Job = store.read("job")[""]
+        self._proposals, self._sample = store.read("proposals"), store.read("sample")
+        self._edits = store.read("edits")
+        self._corrections = self.job.given | still_valid(self._edits, self.job.photos)
+        self.numbers: dict[str, int] = store.read("numbers")
+        self._learned = self.numbers.get("written", 0)
+        self._batches = deque(names for part in self.job.parts() for names in model.batches(part))
+        self.revision, self._revisions = 1, dict.fromkeys(self.job.photos, 1)
+        self._lock, self._held = RLock(), ExitStack()
+
+    @classmethod
+    def open(cls, out: Path | str) -> Self:
+        """No other `label` or `review` may use the folder until this one is closed."""
+        out = Path(out)
+        refusal = InputError(f"{out} is not an output of `loclearn label`: run that first")
+        if not all((out / name).is_file() for name in (FILE, "model.npz")):
+            raise refusal
+        require_writable(out, "the corrections")
+        with ExitStack() as held:
+            held.enter_context(claimed(out))
+            store = held.enter_context(closing(Store(out / FILE)))
+            if not (job := store.read("job").get("")):
+                raise refusal
+            for path in (p for p in (*job.photos.values(), *job.negatives) if not p.is_file()):
+                raise InputError(f"{path} is gone: run `label` again, with the same --out")
+            review = cls(shipped_masks(out / "model.npz"), store, out)
+            review._held = held.pop_all()
+        return review
+
+    def close(self) -> None:
+        with self._lock:
+            self._held.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        finished = sum(correction.finished for correction in self._corrections.values())
+        return f"Review({finished:,} of {len(self.job.photos):,} photos finished)"
+
+    @property
+    def classes(self) -> list[str]:
+        return self.job.classes(self._corrections)
+
+    @property
+    def edit_count(self) -> int:
+        return sum(edit.version for edit in self._edits.values())
+
+    @property
+    def stale(self) -> bool:
+        """Whether there are corrections that the other photos have not yet gained from."""
+        return self._learned != self.edit_count
+
+    @property
+    def unwritten(self) -> bool:
+        """Whether there are corrections that `boxes.csv` and the label files lack."""
+        return self.numbers.get("written", 0) != self.edit_count
+
+    def correction(self, name: str) -> Correction:
+        if name not in self.job.photos:
+            raise InputError(f"{name!r} is not among the photos, such as {min(self.job.photos)!r}")
+        return self._corrections.get(name, Correction())
+
+    def boxes(self, name: str) -> tuple[Instance, ...]:
+        """What a photo shows now: the user's boxes, and then the model's."""
+        return self.job.settle(self._proposals.get(name, ()), self.correction(name))
+
+    def doubt(self, name: str) -> float:
+        """The mistakes that the scores expect in a photo, and one more if it has no box at all."""
+        if (correction := self.correction(name)).finished:
+            return 0.0
+        scores = np.array([i.score for i in open_proposals(self._proposals[name], correction)])
+        shown = scores >= self.job.min_score
+        return float(np.where(shown, 1 - scores, scores).sum() + (not self.boxes(name)))
+
+    def unfinished(self) -> list[str]:
+        return [name for name in self.job.photos if not self.correction(name).finished]
+
+    def most_doubtful(self) -> list[str]:
+        return sorted(self.unfinished(), key=self.doubt, reverse=True)
+
+    def changed_since(self, revision: int) -> list[str]:
+        return [name for name, last in self._revisions.items() if last > revision]
+
+    def correct(
+        self,
+        name: str,
+        kept: Sequence[Instance],
+        rejected: Sequence[Instance] = (),
+        *,
+        finished: bool = False,
+        version: int | None = None,
+    ) -> None:
+        """Replace what the user has said of a photo. It is on disk when this returns.
+
+        Parameters
+        ----------
+        name, kept, rejected : the photo, the boxes that are right, and the model's that are wrong.
+        finished : whether it has no other objects.
+        version : of the `correction` that this one was made from; a later one raises `Conflict`.
+
+        Returns
+        -------
+        Nothing.
+        """
+        with self._lock:
+            old, size = self.correction(name), Photo(self.job.photos[name]).size
+            new = Correction.checked(name, size, self.classes, kept, rejected, finished)
+            if replace(new, version=old.version) == old:  # such as a request that was sent twice
+                return
+            if version not in (None, old.version):
+                raise Conflict(f"{name} was changed elsewhere")
+            edit = {name: replace(new, version=self._edits.get(name, old).version + 1)}
+            self._store.write(edits=edit)
+            self._edits, self._corrections = self._edits | edit, self._corrections | edit
+            self._touch([name])
+
+    def start_over(self) -> None:
+        """The wrong thing was boxed: forget the sample of that, and a saved model's examples."""
+        with self._lock:
+            job = replace(self.job, using=False)
+            self._store.write("sample", job={"": job})
+            self.job, self._sample = job, {}
+
+    def learn(self) -> None:
+        """Bring the model's boxes up to date with the corrections."""
+        for _ in self.learning():
+            pass
+
+    def learning(self, call: Callable = _call) -> Iterator[float]:
+        """The same in steps, with the share that is done. `call` runs a function, here or elsewhere.
+
+        If it is broken off, the next one starts with the photos that it did not reach.
+        """
+        with self._lock:
+            count, corrections = self.edit_count, self._corrections
+        if count == self._learned:
+            return
+        self.model = call(self.job.learn, self.model, corrections)
+        for done in range(1, len(self._batches) + 1):
+            found = call(self.job.propose, self.model, self._batches[0])
+            with self._lock:
+                self._store.write(proposals=found)
+                self._proposals = self._proposals | found
+                self._touch(found)
+            self._batches.rotate(-1)
+            self._learned = count if done == len(self._batches) else self._learned
+            yield done / len(self._batches)
+
+    def draw(self, rng: np.random.Generator | None = None) -> str | None:
+        """A random photo for the sample. It stays the same until it is finished, so none is shirked."""
+        with self._lock:
+            left = self.unfinished()
+            if waiting := self._sample.keys() & set(left):
+                return min(waiting)
+            if not left:
+                return None
+            name = left[np.random.default_rng(rng).integers(len(left))]
+            self._store.write(sample=(drawn := {name: self.boxes(name)}))
+            self._sample = self._sample | drawn
+            return name
+
+    def accuracy(self) -> Accuracy:
+        """Each sampled photo's boxes when it was drawn, against those that the user finished it with."""
+        checked = ((shown, self.correction(name)) for name, shown in self._sample.items())
+        counts = [tally(shown, c.kept) for shown, c in checked if c.finished][-_SAMPLE_SIZE:]
+        right, boxes, objects = np.reshape(counts, (-1, 3)).T
+        return Accuracy(len(counts), share(right, boxes), share(right, objects))
+
+    def result(self) -> Result:
+        """Every photo with the boxes that it shows now."""
+        return self.job.result(self._proposals, self._corrections)
+
+    def export(
+        self,
+        formats: Collection[str] = (),
+        masks: bool = False,
+        val: float = 0.0,
+        call: Callable = _call,
+    ) -> None:
+        """Write the folder anew, as `label` would, with the boxes that the photos show now."""
+        assert self.out is not None
+        check_share(val)
+        check_output(self.out, formats, with_model=True)
+        with self._lock:
+            options: dict[str, Any] = {"formats": tuple(formats), "masks": masks, "val": val}
+            job, result, count = replace(self.job, **options), self.result(), self.edit_count
+        write_result(self.out, call(job.training_set, self.model, result), formats, (), self.model)
+        with self._lock:
+            self._store.write(job={"": (job := replace(self.job, **options))})
+            self.job = job
+            self.remember(written=count)
+
+    def remember(self, **numbers: int) -> None:
+        with self._lock:
+            self._store.write(numbers=numbers)
+            self.numbers = self.numbers | numbers
+
+    def _touch(self, names: Collection[str]) -> None:
+        self._revisions = self._revisions | dict.fromkeys(names, self.revision + 1)
+        self.revision += 1

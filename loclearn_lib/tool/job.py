@@ -1,0 +1,123 @@
+"""A labelling job, and its steps from corrections to files. `label` and `review` both take them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from loclearn_lib.boxes import best_iou
+from loclearn_lib.data.dataset import Annotated, Dataset, Instance
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.export.holdout import with_splits
+from loclearn_lib.localization.instances import distinct
+from loclearn_lib.localization.result import Result
+from loclearn_lib.metrics import PASCAL_IOU
+from loclearn_lib.tool.corrections import Correction, Corrections
+
+if TYPE_CHECKING:
+    from loclearn_lib.masks import MaskLocalizer
+
+MIN_SCORE = 0.4
+_MOST_INSTANCES = 200  # in a photo
+_LEAST_PROPOSED = 0.05  # lower scores say nothing of how doubtful a photo is
+
+Proposals = Mapping[str, tuple[Instance, ...]]  # the model's boxes by the photo's name, best first
+
+
+@dataclass(frozen=True)
+class Job:
+    """What `label` was asked for."""
+
+    photos: dict[str, Path]
+    groups: dict[str, list[str]]  # for each class, the photos in which it is looked for
+    by_folder: bool = False
+    using: bool = False  # whether the model has examples from other photos, to be kept
+    given: dict[str, Correction] = field(default_factory=dict)  # by `--pin` and `--checked`
+    negatives: tuple[Path, ...] = ()
+    min_score: float = MIN_SCORE
+    formats: tuple[str, ...] = ()
+    masks: bool = False
+    val: float = 0.0
+
+    def dataset(self, names: Iterable[str]) -> Dataset:
+        return Dataset([Annotated(Photo(self.photos[name]), (), name) for name in names])
+
+    def classes(self, corrections: Corrections) -> list[str]:
+        """Those that were asked for, and any that the user has given to a box since."""
+        added = (i.label for correction in corrections.values() for i in correction.kept)
+        return list(dict.fromkeys([*self.groups, *added]))
+
+    def learn(self, model: "MaskLocalizer", corrections: Corrections) -> "MaskLocalizer":
+        """The model with a concept of each class."""
+        kinds = list(self.groups) if self.by_folder else self.classes(corrections)
+        model = model.but(concepts=model.concepts if self.using else {})
+        for kind in kinds:
+            photos = self.dataset(self.groups.get(kind, self.photos))
+            known = [(e, corrections[e.name]) for e in photos if e.name in corrections]
+            kept = [(replace(e, instances=c.of_class(kind)), c.finished) for e, c in known]
+            wrong = [replace(e, instances=c.against(kind)) for e, c in known]
+            model = model.learn(
+                photos,
+                pins=Dataset([entry for entry, finished in kept if not finished]),
+                checked=Dataset([entry for entry, finished in kept if finished]),
+                rejected=Dataset(wrong),
+                negatives=self.negatives,
+                label=kind,
+            )
+        return model
+
+    def parts(self) -> list[list[str]]:
+        """The photos in which the same classes are looked for."""
+        return list(self.groups.values()) if self.by_folder else [list(self.photos)]
+
+    def propose(self, model: "MaskLocalizer", names: Sequence[str]) -> Proposals:
+        """For one of the `parts`, or some of it."""
+        if self.by_folder:
+            kind = next(kind for kind, members in self.groups.items() if names[0] in members)
+            model = model.but(concepts={kind: model.concepts[kind]})
+        found = model.locate(self.dataset(names), top=_MOST_INSTANCES)
+        return {
+            entry.name: tuple(replace(i, score=round(i.score or 0, 4)) for i in entry.instances)
+            for entry in found.above(min(self.min_score, _LEAST_PROPOSED))
+        }
+
+    def settle(self, proposed: Sequence[Instance], correction: Correction) -> tuple[Instance, ...]:
+        """The user's boxes first. Then, unless the photo is finished, the model's of other objects."""
+        instances = [*correction.kept, *open_proposals(proposed, correction, self.min_score)]
+        return tuple(
+            replace(i, box=tuple(map(round, i.box)), rank=rank)  # type: ignore[arg-type]
+            for rank, i in enumerate(instances, start=1)
+        )
+
+    def result(self, proposals: Proposals, corrections: Corrections) -> Result:
+        settled = {
+            n: self.settle(proposals[n], corrections.get(n, Correction())) for n in proposals
+        }
+        return Result([replace(e, instances=settled[e.name]) for e in self.dataset(self.photos)])
+
+    def training_set(self, model: "MaskLocalizer", result: Result) -> Result:
+        """With masks and a split, as far as they were asked for."""
+        if self.masks:
+            result = model.outline(result)
+        else:  # or YOLO's boxes and polygons would mix
+            bare = (tuple(replace(i, mask=()) for i in entry.instances) for entry in result)
+            result = Result([replace(e, instances=x) for e, x in zip(result, bare, strict=True)])
+        return with_splits(result, self.val, map(set, self.parts())) if self.val else result
+
+
+def open_proposals(
+    proposed: Sequence[Instance], correction: Correction, least: float = 0.0
+) -> list[Instance]:
+    """Those on which the user has not ruled."""
+    likely = [i for i in proposed if (i.score or 0) >= least and not correction.finished]
+    if not (likely and (correction.kept or correction.rejected)):
+        return likely
+    boxes, kept, rejected = map(boxes_of, (likely, correction.kept, correction.rejected))
+    undecided = distinct(boxes, kept) & (best_iou(boxes, rejected) <= PASCAL_IOU)
+    return [i for i, shown in zip(likely, undecided, strict=True) if shown]
+
+
+def boxes_of(instances: Sequence[Instance]) -> np.ndarray:
+    return np.reshape([i.box for i in instances], (-1, 4))
