@@ -14,8 +14,8 @@ from loclearn_lib.tool import has_deep_extra
 
 DOCS = Path(__file__).parents[1] / "docs"
 LAYERS = "boxes metrics runtime data objectness cues distances inference localization ess deep"
-LAYERS += " masks export tool setups study"
-DEEP = ("deep", "masks")
+LAYERS += " masks export tool review setups study"
+DEEP = ("deep", "masks", "review")
 
 
 def public_names():

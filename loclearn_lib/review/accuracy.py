@@ -41,7 +41,7 @@ def share(right: np.ndarray, counts: np.ndarray) -> Estimate | None:
     if photos > 1 and (squares := ((right - value * counts) ** 2).sum()) > 1e-9:
         variance = squares / total**2 * photos / (photos - 1)
         uncertain = (norm.ppf(0.975) / t.ppf(0.975, photos - 1)) ** 2
-        trials = max(photos, uncertain * min(value * (1 - value) / variance, total))
+        trials = max(trials, uncertain * min(value * (1 - value) / variance, total))
     good, bad = value * trials, (1 - value) * trials
     low = beta.ppf(0.025, good, bad + 1) if good else 0
     high = beta.ppf(0.975, good + 1, bad) if bad else 1

@@ -7,57 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-torch = pytest.importorskip("torch")
-transformers = pytest.importorskip("transformers")
+pytest.importorskip("torch")
 pytestmark = pytest.mark.deep
 
-from loclearn_lib import Dataset, label_photos, load, read_dataset, setup  # noqa: E402
-from loclearn_lib.cli import main  # noqa: E402
-from loclearn_lib.data import Annotated, Instance, Photo  # noqa: E402
-from loclearn_lib.deep import Backbone  # noqa: E402
-from loclearn_lib.deep.segmenter import Segmenter  # noqa: E402
+from loclearn_lib import Dataset, label_photos, load, read_dataset  # noqa: E402
 from loclearn_lib.masks import fit_masks  # noqa: E402
-from loclearn_lib.tool import evaluate, labelling  # noqa: E402
+from loclearn_lib.tool import evaluate  # noqa: E402
 
 HEADER = "filename,xmin,ymin,xmax,ymax"
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    torch.manual_seed(0)
-    folder = tmp_path_factory.mktemp("tiny")
-    config = transformers.Dinov2Config(
-        hidden_size=384, num_hidden_layers=1, num_attention_heads=2, patch_size=4, mlp_ratio=1
-    )
-    transformers.Dinov2Model(config).save_pretrained(folder / "dino")
-    stages = {"blocks_per_stage": [1, 2, 2, 1], "embed_dim_per_stage": [8, 16, 32, 64]}
-    hiera = transformers.Sam2HieraDetConfig(hidden_size=8, global_attention_blocks=[], **stages)
-    vision = {"backbone_config": hiera, "backbone_channel_list": [64, 32, 16, 8]}
-    config = transformers.Sam2Config(vision_config=vision, mask_decoder_config={"mlp_dim": 8})
-    transformers.Sam2Model(config).save_pretrained(folder / "sam")
-    model = setup("masks")
-    dino = model.dino.but(
-        backbone=Backbone(str(folder / "dino"), 8), networks=model.dino.networks[:1]
-    )
-    return model.but(dino=dino, segmenter=Segmenter(str(folder / "sam"), 64), rounds=1)
-
-
-@pytest.fixture
-def label(tiny, demo, tmp_path, monkeypatch):
-    """Runs the command on three fish and three trucks, and returns its boxes or its status."""
-    real = labelling.shipped_masks
-    monkeypatch.setattr(labelling, "shipped_masks", lambda path=None: real(path) if path else tiny)
-    monkeypatch.chdir(tmp_path)
-    for name, photo_set in (("Fish", demo.test_sets[0]), ("truck", demo.test_sets[-1])):
-        (tmp_path / "photos" / name).mkdir(parents=True)
-        for n, photo in enumerate(photo_set.photos[:3]):
-            shutil.copy(photo.path, tmp_path / "photos" / name / f"{name[0]}{n}.jpg")
-
-    def run(*flags, photos="photos", out="out"):
-        status = main(["label", photos, "--out", out, "--jobs", "1", "--min-score", "0", *flags])
-        return status or pd.read_csv(tmp_path / out / "boxes.csv")
-
-    return run
 
 
 def test_pins_are_kept_and_checked_photos_get_exactly_their_boxes(label, tmp_path):
@@ -72,18 +29,6 @@ def test_pins_are_kept_and_checked_photos_get_exactly_their_boxes(label, tmp_pat
     ]
     found = {name[-6:-4] for name in boxes[boxes.source == "model"].filename}
     assert found - {"F0"} == {"t0", "t1", "t2"}
-
-
-def test_other_objects_in_a_pinned_photo_are_still_found():
-    boxes = {(0, 0, 9, 9): 0.9, (20, 0, 30, 9): 0.8, (40, 0, 50, 9): 0.1}
-    found = Annotated(
-        Photo("a.jpg"), tuple(Instance("bee", "", b, score=s) for b, s in boxes.items())
-    )
-    pins = {"a.jpg": (Instance("bee", "", (1, 1, 9, 9), source="user"),)}
-    assert labelling._settled(found, pins, {}, 0.4).boxes().tolist() == [
-        [1, 1, 9, 9],
-        [20, 0, 30, 9],
-    ]
 
 
 def test_a_saved_model_gives_the_same_boxes_and_needs_no_old_photo(label, tmp_path):

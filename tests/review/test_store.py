@@ -1,0 +1,66 @@
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from loclearn_lib import InputError
+from loclearn_lib.cli import main
+from loclearn_lib.data import Instance
+from loclearn_lib.tool.corrections import Correction
+from loclearn_lib.tool.job import Job
+from loclearn_lib.tool.store import Store
+
+
+def bee(*box, score=1.0):
+    return Instance("bee", "", box, score=score)
+
+
+def test_the_users_word_settles_which_proposals_show():
+    scores = {0: 0.9, 20: 0.8, 40: 0.7, 60: 0.1}
+    proposed, job = [bee(x, 0, x + 9, 9, score=s) for x, s in scores.items()], Job({}, {})
+    said = {"kept": (bee(1, 1, 9, 9),), "rejected": (bee(41, 0, 49, 9),)}
+    assert [(i.box[0], i.rank) for i in job.settle(proposed, Correction(**said))] == [
+        (1, 1),
+        (20, 2),
+    ]
+    assert [i.box[0] for i in job.settle(proposed, Correction(**said, finished=True))] == [1]
+
+
+def test_format_1_opens(tmp_path):
+    sqlite3.connect(tmp_path / "old").executescript(
+        Path(__file__).with_name("format-1.sql").read_text()
+    )
+    store = Store(tmp_path / "old")
+    job, edit = store.read("job")[""], store.read("edits")["a.jpg"]
+    assert (job.photos["a.jpg"].name, job.formats, job.val) == ("a.jpg", ("coco",), 0.2)
+    assert (edit.kept[0].mask, edit.rejected[0].box) == (((1, 2, 9, 2, 9, 8),), (20, 0, 30, 9))
+    assert (edit.finished, edit.size, edit.version) == (True, (64, 48), 3)
+    assert (
+        store.read("sample")
+        == store.read("proposals")
+        == {"a.jpg": (bee(20, 0, 30, 9, score=0.5),)}
+    )
+
+
+def test_a_newer_or_a_foreign_file_is_refused_and_kept(tmp_path):
+    Store(newer := tmp_path / "newer")._database.execute("PRAGMA user_version = 2")
+    (foreign := tmp_path / "foreign").write_text("my notes")
+    for path, cause in ((newer, "newer loclearn"), (foreign, "not a database")):
+        with pytest.raises(InputError, match=cause):
+            Store(path)
+    assert foreign.read_text() == "my notes"
+
+
+def test_a_write_to_a_full_disk_fails_whole(tmp_path):
+    store, before = Store(tmp_path / "db"), {"a.jpg": (bee(0, 0, 9, 9),)}
+    store.write(proposals=before)
+    store._database.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(OSError, match="disk is full"):
+        store.write("proposals", proposals={"b.jpg": (bee(0, 0, 9, 9),) * 999})
+    assert Store(tmp_path / "db").read("proposals") == before
+
+
+def test_a_folder_that_label_did_not_write_gets_one_line(tmp_path, capsys):
+    assert main(["review", str(tmp_path), "--no-browser"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "not an output of `loclearn label`" in line and not list(tmp_path.iterdir())
