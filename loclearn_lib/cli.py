@@ -115,6 +115,23 @@ def _parser() -> argparse.ArgumentParser:
     )
     compare.add_argument("--csv", action="store_true", help="print a row for each run and figure")
 
+    gallery = commands.add_parser(
+        "gallery", help="draw a report's boxes on your copy of its photos"
+    )
+    gallery.set_defaults(command=_gallery)
+    add = gallery.add_argument
+    add("report", metavar="REPORT", type=Path, help="such as reports/voc07")
+    add("setups", nargs="*", metavar="SETUP", help="such as dino; the main ones by default")
+    add(
+        "--data",
+        metavar="DIR",
+        default="voc07",
+        help="the photos; VOC2007 is downloaded by default",
+    )
+    add(
+        "--out", metavar="DIR", type=Path, default=Path("galleries"), help="for a PNG of each setup"
+    )
+
     init = commands.add_parser("init", help="copy the notebooks and params out, for JupyterLab")
     init.set_defaults(command=_init)
     init.add_argument("folder", metavar="DIR", type=Path)
@@ -251,6 +268,14 @@ def _compare(arguments: argparse.Namespace) -> None:
 
     table = compare(arguments.reports)
     print(as_text(table).to_csv(index=False).rstrip() if arguments.csv else side_by_side(table))
+
+
+def _gallery(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.study.examples import draw_galleries
+
+    print(
+        *draw_galleries(arguments.report, arguments.data, arguments.out, arguments.setups), sep="\n"
+    )
 
 
 def _init(arguments: argparse.Namespace) -> None:

@@ -10,21 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 from PIL import Image as Bitmap
 
-from loclearn_lib.data.gallery import Panel, gallery
 from loclearn_lib.data.protocol import StudyData, load_data
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
-from loclearn_lib.metrics import overlaps
 from loclearn_lib.runtime.workers import use_workers
 from loclearn_lib.setups import Settings
 from loclearn_lib.study.claims import Claims
+from loclearn_lib.study.downloads import as_latex, plotted_points
+from loclearn_lib.study.examples import best_to_worst
 from loclearn_lib.study.inputs import data_of
+from loclearn_lib.study.pages import slug
 from loclearn_lib.study.parameters import PLACES, RULES, check, check_together
 from loclearn_lib.study.plots import use_style
 from loclearn_lib.study.results import SETUP_COLUMNS, write_table
@@ -32,6 +32,7 @@ from loclearn_lib.study.scoreboard import Scoreboard
 
 _PUBLISHED_SIZES = {"n_windows": 100, "total_windows": 10_000}
 _LARGE_PNG = 400_000  # bytes
+_MOST_POINTS = 100  # of a figure, that its page lists
 
 
 class Chapter:
@@ -65,7 +66,7 @@ class Chapter:
             parameters.get(key, size) == size for key, size in _PUBLISHED_SIZES.items()
         )
         on_6x2 = isinstance(self.data, StudyData) and self.data.is_pascal07_6x2
-        self.claims = Claims(name, on_6x2 and as_published, _mark_evidence)
+        self.claims = Claims(name, on_6x2 and as_published, self._mark_evidence)
         self._out = Path(parameters["out"])
         on_photos = self.data is not None and not self.data.is_demo
         self._draws_stand_ins = on_photos and not parameters.get("photos", True)
@@ -107,18 +108,12 @@ class Chapter:
 
     def examples(self, name: str, board: Scoreboard, setups: Sequence[str], caption: str) -> None:
         """A figure with a row for each class, from the first setup's best box to its worst."""
-        shown, rows = list({s.label: s for s in self.shown_sets}.values()), []
-        found = {setup: board.models[setup][0].locate_sets(shown) for setup in setups}
-        for k, s in enumerate(shown):
-            boxes = {setup: results[k].boxes for setup, results in found.items()}
-            ious = overlaps(boxes[setups[0]], s.truth)
-            picks = np.argsort(-ious)[
-                np.unique(np.linspace(0, len(ious) - 1, 4).round().astype(int))
-            ]
-            layers = [{"true": s.truth[n]} | {key: x[n] for key, x in boxes.items()} for n in picks]
-            titles = [f"{s.label}: IoU {ious[n]:.2f}" for n in picks]
-            rows.append(list(map(Panel, [s.photos[n] for n in picks], layers, titles)))
-        self.figure(name, gallery(rows), caption, of_photos=True)
+        if empty := self._draws_stand_ins:
+            caption += (
+                " These are real results. The photos and their true boxes are not ours to publish:"
+                " `loclearn gallery` draws them on your own copy."
+            )
+        self.figure(name, best_to_worst(board, list(setups), empty), caption)
 
     @cached_property
     def shown_sets(self) -> list[PhotoSet]:
@@ -142,6 +137,15 @@ class Chapter:
         """The same, and show it on the report's front page too."""
         display(Markdown(text), metadata={"role": "headline"})
 
+    def conclude(self, answer: str, why: str = "") -> None:
+        """The answer to the chapter's question, and why it differs from what was published.
+
+        The report shows the first at the top of the page too, and both on its front page.
+        """
+        for role, text in (("answer", answer), ("why", why)):
+            if text:
+                display(Markdown(text), metadata={"role": role})
+
     def table(
         self,
         name: str,
@@ -150,7 +154,7 @@ class Chapter:
         digits: int | None = 1,
         index: str = "",
     ) -> None:
-        """Show a table with its index, and write it to `tables/<chapter>_<name>.csv`.
+        """Show a table with its index, and write it to `tables/<chapter>_<name>.csv` and `.tex`.
 
         A mapping gives a row for each key, under the heading `index`: a dict, an estimate or a number.
         """
@@ -160,8 +164,7 @@ class Chapter:
             table = pd.DataFrame(rows, pd.Index(list(table)))
         table = (table.rename_axis(index.split(", ")) if index else table).reset_index()
         self.write(name, table)
-        self._show(table, digits)
-        self._caption(caption)
+        self._show(name, table, caption, digits)
 
     def write(self, name: str, table: pd.DataFrame, suffix: str = ".csv") -> None:
         """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing.
@@ -171,7 +174,7 @@ class Chapter:
         write_table(self._path("tables", name, suffix), table)
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_photos: bool = False) -> None:
-        """Show a figure, and write it to `figures/<chapter>_<name>.png`.
+        """Show a figure, and write it to `figures/<chapter>_<name>.png` and `.pdf`.
 
         Set `of_photos` where it draws `shown_sets`, so that the caption says what they are.
         """
@@ -183,13 +186,20 @@ class Chapter:
             )
         png = io.BytesIO()
         figure.savefig(png, format="png", metadata={"Software": None})
+        figure.set_layout_engine("none")  # it is laid out now, and that is half the work
+        files = {"PDF": self._path("figures", name, ".pdf")}
+        figure.savefig(files["PDF"], dpi=100, metadata={"CreationDate": None})
+        if not (points := plotted_points(figure)).empty:
+            files["Values as CSV"] = self._path("tables", f"{name}_points", ".csv")
+            write_table(files["Values as CSV"], points)
         plt.close(figure)
         if png.tell() > _LARGE_PNG:
             Bitmap.open(png).convert("RGB").quantize().save(png := io.BytesIO(), "png")
         path = self._path("figures", name, ".png")
         path.write_bytes(png.getvalue())
-        link = {"file": f"figures/{path.name}", "caption": caption}
-        display(Image(png.getvalue(), width=900), metadata={"loclearn": link})
+        marks = self._marks("figure", name, caption, files) | {"file": f"figures/{path.name}"}
+        marks["points"] = _as_html(points, "{:.4g}") if 0 < len(points) <= _MOST_POINTS else ""
+        display(Image(png.getvalue(), width=900), metadata={"loclearn": marks})
         self._caption(caption)
 
     def finish(self, board: Scoreboard | None = None) -> None:
@@ -207,20 +217,33 @@ class Chapter:
         shown = claims.drop(columns=["id", "chapter", "kind"])
         if claims.empty:
             return
-        self._show(shown.rename(columns={"ci_low": "low", "ci_high": "high"}), None)
+        shown = shown.rename(columns={"ci_low": "low", "ci_high": "high"})
+        self._show("claims", shown, "This chapter's claims, with 95% intervals.", None)
         counts = claims["verdict"].value_counts()
         self.finding(
             f"Of {len(claims)} claims: {', '.join(f'{n} {v}' for v, n in counts.items())}."
         )
 
-    def _show(self, table: pd.DataFrame, digits: int | None) -> None:
+    def _show(self, name: str, table: pd.DataFrame, caption: str, digits: int | None) -> None:
         style = "{:g}" if digits is None else f"{{:,.{digits}f}}"
-        page = table.to_html(
-            index=False, border=0, na_rep="", float_format=style.format, justify="unset"
-        )
-        page = page.replace(' style="text-align: unset;"', "")
-        kind = "text long" if table.iloc[:, 0].astype(str).str.len().max() > 30 else "text"
-        display(HTML(re.sub(r"(<tr>\s*<td)", rf'\1 class="{kind}"', page)))
+        files = {
+            "CSV": self._path("tables", name, ".csv"),
+            "LaTeX": self._path("tables", name, ".tex"),
+        }
+        files["LaTeX"].write_text(as_latex(table, style), "utf-8")
+        marks = self._marks("table", name, caption, files)
+        display(HTML(_as_html(table, style)), metadata={"loclearn": marks})
+        self._caption(caption)
+
+    def _marks(self, kind: str, name: str, caption: str, files: Mapping[str, Path]) -> dict:
+        """What the report needs to know of a table or a figure."""
+        links = {title: path.relative_to(self._out).as_posix() for title, path in files.items()}
+        return {"id": slug(f"{kind} {name}"), "caption": caption, "downloads": links}
+
+    def _mark_evidence(self, claim: str) -> None:
+        """An empty output, where the report shows how the claim was decided."""
+        marks = {"claim": claim, "row": self.claims.as_text(claim), "source": self.claims.source}
+        display({"text/plain": ""}, raw=True, metadata=marks)
 
     def _caption(self, text: str) -> None:
         display(Markdown(text), metadata={"role": "caption"})
@@ -230,6 +253,10 @@ class Chapter:
         return self._out / folder / (f"{self.name}_{name}".removesuffix("_") + suffix)
 
 
-def _mark_evidence(claim: str) -> None:
-    """An empty output, by which the report finds the section that a claim links to."""
-    display({"text/plain": ""}, raw=True, metadata={"claim": claim})
+def _as_html(table: pd.DataFrame, style: str) -> str:
+    page = table.to_html(
+        index=False, border=0, na_rep="", float_format=style.format, justify="unset"
+    )
+    kind = "text long" if table.iloc[:, 0].astype(str).str.len().max() > 30 else "text"
+    page = page.replace(' style="text-align: unset;"', "")
+    return re.sub(r"(<tr>\s*<td)", rf'\1 class="{kind}"', page)

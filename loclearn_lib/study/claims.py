@@ -50,7 +50,7 @@ class Claims:
     """A chapter's claims. Numbers are `comparable` only on the data that they were published for.
 
     A `primary` claim is one that its authors put forward. `announce` is called with the id of each
-    claim as it is made.
+    claim as it is made. `source` is the place in the paper of the claims that follow.
     """
 
     def __init__(
@@ -58,6 +58,7 @@ class Claims:
     ) -> None:
         self._chapter, self._comparable, self._announce = chapter, comparable, announce
         self._rows: dict[str, list] = {}
+        self.source = ""
 
     def figure(
         self,
@@ -104,6 +105,12 @@ class Claims:
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
         return table.astype({"published": float})
+
+    def as_text(self, claim: str) -> dict[str, str]:
+        """The row of the claim with this id, as `claims.csv` has it."""
+        (row,) = (row for row in self._rows.values() if row[0] == claim)
+        texts = (f"{x:.6g}" if isinstance(x, int | float) else x or "" for x in row)
+        return dict(zip(CLAIM_COLUMNS, texts, strict=True))
 
     def _add(
         self,

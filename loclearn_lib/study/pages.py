@@ -2,6 +2,8 @@
 
 import html
 import re
+from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,10 +17,12 @@ from nbconvert.filters import Highlight2HTML
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
+from loclearn_lib.study.glossary import glossary, used_in
 from loclearn_lib.study.records import Records
 from loclearn_lib.study.results import mismatches
 
 _NAVIGATION = re.compile(r"<nav>.*?</nav>", re.DOTALL)
+_FRONT = re.compile(r"<!--front-->(.*?)<!--/front-->", re.DOTALL)
 
 
 class _Renderer(mistune.HTMLRenderer):
@@ -26,15 +30,23 @@ class _Renderer(mistune.HTMLRenderer):
         return convert(text)
 
     def block_math(self, text: str) -> str:
-        return f'<div class="wide">{convert(text, display="block")}</div>\n'
+        return f'<div class="wide" tabindex="0">{convert(text, display="block")}</div>\n'
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
-        anchor = re.sub(r"\W+", "-", html.unescape(Markup(text).striptags()).lower()).strip("-")
-        return super().heading(text, level, id=anchor)
+        return super().heading(text, level, id=slug(html.unescape(Markup(text).striptags())))
+
+
+def slug(text: str) -> str:
+    """As an address or a style sheet can hold it."""
+    return re.sub(r"\W+", "-", text.lower()).strip("-")
+
+
+def _claim_anchor(claim: str) -> str:
+    return f"claim-{slug(claim.partition('.')[2])}"
 
 
 def evidence_link(records: Records, claim: str) -> str:
-    """The address, within the report, of the section that tests the claim with this id.
+    """The address, within the report, of the table that decides the claim with this id.
 
     Parameters
     ----------
@@ -63,7 +75,8 @@ _templates = jinja2.Environment(
 )
 _templates.filters["markdown"] = lambda text: Markup(_markdown(text))
 _templates.filters["highlight"] = lambda code: Markup(Highlight2HTML()(code, "ipython3"))
-_templates.globals["evidence_link"] = evidence_link
+_templates.filters["slug"] = slug
+_templates.globals |= {"evidence_link": evidence_link, "claim_anchor": _claim_anchor}
 _templates.globals["code_style"] = Markup(HtmlFormatter().get_style_defs(".highlight"))
 
 
@@ -79,18 +92,21 @@ def title_and_summary(notebook: NotebookNode, name: str) -> dict[str, str]:
 
 
 def for_the_front_page(notebook: NotebookNode) -> dict[str, Any]:
-    """An executed notebook's headlines, and the section in which each of its claims was judged."""
-    section, headlines, evidence = "", [], {}
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            section = [section, *re.findall(r'<h\d id="(.*?)"', str(_markdown(cell.source)))][-1]
-        for output in cell.get("outputs", ()):
-            marks = output.get("metadata", {})
-            if "claim" in marks:
-                evidence[marks["claim"]] = section
-            if marks.get("role") == "headline":
-                headlines.append(output.data["text/markdown"])
-    return {"headlines": headlines, "evidence": evidence}
+    """An executed notebook's headlines and conclusion, and each claim's place here and in its paper."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    marked = [(output.get("metadata", {}), output.get("data", {})) for output in outputs]
+    claims = [marks for marks, _ in marked if "claim" in marks]
+
+    def said(role: str) -> list[str]:
+        return [data["text/markdown"] for marks, data in marked if marks.get("role") == role]
+
+    return {
+        "headlines": said("headline"),
+        "evidence": {marks["claim"]: _claim_anchor(marks["claim"]) for marks in claims},
+        "sources": {marks["claim"]: marks["source"] for marks in claims},
+        "answer": " ".join(said("answer")),
+        "why": " ".join(said("why")),
+    }
 
 
 def claims_table(records: Records, claims: pd.DataFrame) -> str:
@@ -106,7 +122,7 @@ def claims_table(records: Records, claims: pd.DataFrame) -> str:
 
     Examples
     --------
-    >>> "<table>" in claims_table({}, pd.DataFrame({"chapter": []}))
+    >>> "<table" in claims_table({}, pd.DataFrame({"chapter": []}))
     True
     """
     return _templates.get_template("claims.html").render(records=records, claims=claims)
@@ -115,13 +131,28 @@ def claims_table(records: Records, claims: pd.DataFrame) -> str:
 def chapter_page(notebook: NotebookNode, record: dict[str, Any]) -> str:
     """An executed notebook as a page. Stderr and the injected parameters, with their paths, stay out."""
     cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())]
-    return _templates.get_template("chapter.html").render(cells=cells, record=record)
+    body = _templates.get_template("cells.html").render(cells=cells)
+    sections = re.findall(r'<h2 id="(.*?)">(.*?)</h2>', body)
+    opening = _templates.get_template("opening.html").render(
+        record=record, sections=sections, words=used_in(body)
+    )
+    body = body.replace("<!--opening-->", opening, 1)
+    return _templates.get_template("chapter.html").render(body=body, record=record)
 
 
-def index_page(records: Records, claims: pd.DataFrame, missing: list[str]) -> str:
-    """The front page: the chapters, and every claim with its verdict."""
+def index_page(
+    records: Records, claims: pd.DataFrame, missing: list[str], pages: Mapping[str, str]
+) -> str:
+    """The front page. It starts with the cells that the chapters' `pages` have tagged `front`."""
     return _templates.get_template("index.html").render(
-        records=records, claims=claims, missing=missing, mismatches=mismatches(records)
+        records=records,
+        claims=claims,
+        missing=missing,
+        mismatches=mismatches(records),
+        front={name: "".join(_FRONT.findall(pages[f"{name}.html"])) for name in records},
+        glossary=glossary(),
+        has_boxes=any(f"tables/{name}_setups.csv" in r["files"] for name, r in records.items()),
+        version=metadata.version("loclearn"),
     )
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from textwrap import fill
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -27,6 +29,7 @@ def use_style() -> None:
             "figure.figsize": (WIDTH, 3.6),
             "font.size": 10,
             "legend.frameon": False,
+            "pdf.fonttype": 42,  # publishers refuse Type 3
             "savefig.dpi": 140,
             "text.parse_math": False,  # a class may be called "$5 note"
         }
@@ -56,12 +59,42 @@ def corloc_chart(summary: pd.DataFrame) -> Figure:
     rows = np.arange(len(summary))
     axes.axvline(summary["CorLoc"]["centre"], color=GREY, linestyle=":", label="the central box")
     axes.hlines(rows, summary["low"], summary["high"], color=BLUE)
-    axes.plot(summary["CorLoc"], rows, "o", color=BLUE, label="measured, with 95% interval")
+    (line,) = axes.plot(
+        summary["CorLoc"], rows, "o", color=BLUE, label="measured, with 95% interval"
+    )
+    vars(line)["interval"] = summary["low"].to_numpy(), summary["high"].to_numpy()
     if "published" in summary:
         axes.plot(summary["published"], rows, "D", color=ORANGE, label="published", clip_on=False)
     axes.set(yticks=rows, yticklabels=summary.index, xlabel="CorLoc (%)", ylabel="setup")
     axes.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
     figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+def claims_chart(claims: pd.DataFrame) -> Figure:
+    """Rows of `claims.csv`, each on a scale of its own that holds zero."""
+    figure, grid = plt.subplots(
+        len(claims), figsize=(WIDTH, 0.5 + 0.47 * len(claims)), squeeze=False, layout="none"
+    )
+    figure.subplots_adjust(
+        0.42, 0.3 / figure.get_figheight(), 0.84, 1 - 0.4 / figure.get_figheight(), hspace=1.3
+    )
+    for axes, row in zip(grid[:, 0], claims.itertuples(), strict=True):
+        axes.axvline(0, color=GREY, linewidth=0.8)
+        axes.hlines(0, float(row.ci_low), float(row.ci_high), color=BLUE, linewidth=2)
+        axes.scatter(float(row.published or "nan"), 0, 70, ORANGE, "D", label="published")
+        axes.scatter(
+            float(row.measured), 0, 30, BLUE, label="ours, with its 95% interval", zorder=3
+        )
+        axes.set(yticks=[], ylim=(-1, 1))
+        axes.margins(x=0.08)
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(labelsize=7.5, length=2, pad=1)
+        axes.locator_params(axis="x", nbins=5)
+        beside: dict[str, Any] = {"transform": axes.transAxes, "va": "center", "fontsize": 9.5}
+        axes.text(-0.04, 0.3, fill(row.claim, 50), ha="right", **beside)
+        axes.text(1.03, 0.3, row.verdict, **beside)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=2)
     return figure
 
 
@@ -85,6 +118,7 @@ def interval_lines(
     for (name, estimates), marker in zip(lines.items(), "osD^vP*" * len(lines), strict=False):
         value, low, high = np.transpose(estimates)
         (line,) = axes.plot(x, value, marker=marker, markersize=4, label=name)
+        vars(line)["interval"] = low, high  # for `plotted_points`
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.13, linewidth=0)
     axes.set(**labels)
 

@@ -3,6 +3,10 @@
 import json
 import platform
 import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -13,6 +17,8 @@ import psutil
 from loclearn_lib.runtime.errors import InputError
 
 FORMAT = 1
+_CODE = ("loclearn_lib", "notebooks", "params")
+_FOLDERS = ("data", "wild", "raccoons", "model", "dino_parameters")
 Records = dict[str, dict[str, Any]]
 
 
@@ -49,6 +55,33 @@ def environment() -> dict[str, Any]:
             "memory_gb": round(psutil.virtual_memory().total / 1e9, 1),
         },
     }
+
+
+def commit() -> str:
+    """Of the library: in a checkout, with "-dirty" if its code was changed; or as pip recorded it."""
+    root = Path(__file__).parents[2]
+    if (root / ".git").exists() and shutil.which("git"):
+        head, changed = (
+            subprocess.run(
+                ["git", "-C", root, *words], capture_output=True, text=True
+            ).stdout.strip()
+            for words in (["rev-parse", "HEAD"], ["status", "--porcelain", *_CODE])
+        )
+        return head + "-dirty" * bool(changed)
+    origin = json.loads(metadata.distribution("loclearn").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")
+
+
+def command(chapters: Sequence[str], profile: str | None, overrides: Mapping[str, Any]) -> str:
+    """A command that repeats a run. It names no place on this machine, since reports are shared."""
+    words = ["loclearn", "study", *chapters]
+    words += ["--params", Path(profile).resolve().name] if profile else []
+    for name, value in overrides.items():
+        text = Path(str(value)).name if name in _FOLDERS else str(value)
+        words += {"data": ["--data", text], "scheduler": [], "report": []}.get(
+            name, ["-p", name, text]
+        )
+    return shlex.join(words)
 
 
 def _processor() -> str:

@@ -22,8 +22,8 @@ def open_report(out: Path) -> Records:
 
 def require_room(out: Path, chapter: str, notebook: str, earlier: Records) -> None:
     """Refuse a folder in which a new chapter might overwrite a file that no chapter owns."""
-    patterns = [f"notebooks/{notebook}", f"{chapter}.html", f"tables/{chapter}.csv"]
-    patterns += [f"tables/{chapter}_*.csv*", f"figures/{chapter}_*.png"]
+    patterns = [f"notebooks/{notebook}", f"{chapter}.html", f"figures/{chapter}_*.p[nd][gf]"]
+    patterns += [f"tables/{chapter}{end}" for end in (".csv", ".tex", "_*.csv*", "_*.tex")]
     patterns += [] if earlier else [f"tables/{name}" for name in ("claims.csv", *_MERGED)]
     owned = {out / file for record in earlier.values() for file in record["files"]}
     for path in (path for pattern in patterns for path in out.glob(pattern) if path not in owned):
@@ -82,6 +82,6 @@ def _write_shared_files(
         if not merged.empty:
             write_table(partial / "tables" / name, merged)
     pages = {f"{c}.html": (home / f"{c}.html").read_text("utf-8") for c, home in homes.items()}
-    pages["index.html"] = index_page(records, claims, missing)
+    pages["index.html"] = index_page(records, claims, missing, pages)
     for file, page in pages.items():
         (partial / file).write_text(with_navigation(page, records, file), "utf-8")

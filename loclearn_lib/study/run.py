@@ -9,6 +9,7 @@ from typing import Any
 
 import nbformat
 
+from loclearn_lib.data.protocol import find_data, read_data
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.cluster import connect
 from loclearn_lib.runtime.errors import DEEP_HINT, InputError
@@ -18,11 +19,21 @@ from loclearn_lib.study.inputs import data_of, without_absent_classes
 from loclearn_lib.study.pages import chapter_page, for_the_front_page, title_and_summary
 from loclearn_lib.study.parameters import PLACES
 from loclearn_lib.study.plan import Planned, plan
-from loclearn_lib.study.records import Records, environment
+from loclearn_lib.study.records import Records, command, commit, environment
 from loclearn_lib.study.report import open_report, preview, publish, require_room
 from loclearn_lib.study.sources import Sources
 
 _OVERVIEW = "overview"
+_DEMO = (
+    "They are generated scenes, which show that the code runs and decide nothing about the papers."
+)
+_VOC = {
+    5011: "That is all of PASCAL VOC2007 trainval.",
+    2748: "That is a subset of the 5,011 of PASCAL VOC2007 trainval: all the test photos, all but one"
+    " of the meta-training photos, every photo of a bicycle, bus, cat, cow, horse, motorbike or sheep,"
+    " and 450 others. So those classes are more common than in VOC2007, which raises an AP. The photos"
+    " keep their size, but were re-encoded at JPEG quality 75.",
+}
 
 
 def run_study(
@@ -55,13 +66,14 @@ def run_study(
             print(f"{name}: left out; to run it, {DEEP_HINT}", file=sys.stderr)
 
     records: Records = {}
+    origin = {"commit": commit(), "command": command(chapters, profile, overrides)}
     with tempfile.TemporaryDirectory(prefix="loclearn-") as temporary:
         (staged := Path(temporary, "staged")).mkdir()
         for chapter in planned:
             if "report" in chapter.parameters:
                 chapter.parameters["report"] = tempfile.mkdtemp(dir=temporary)
                 preview(staged, records, out, Path(chapter.parameters["report"]))
-            record = _run_chapter(chapter, inputs.get(chapter.name), staged)
+            record = _run_chapter(chapter, inputs.get(chapter.name), staged, origin)
             records[chapter.name] = record | {"profile": profile and Path(profile).resolve().name}
         publish(staged, records, out, list(sources.notebooks()))
     return out / "index.html"
@@ -73,16 +85,20 @@ def _folder_name(profile: str | None) -> str:
     return "voc07-local" if name == "voc07" else name
 
 
-def _describe_data(chapter: Planned) -> dict[str, str] | None:
+def _describe_data(chapter: Planned) -> dict[str, Any] | None:
     if "data" not in chapter.parameters:
         return None
     # Chapters take the first so many of one list of negatives, and must name the same data alike.
     negatives = max(chapter.parameters.get("negative_photos", 0), 100)
     data = data_of(chapter.parameters | {"negative_photos": negatives})
-    return {"name": data.name, "fingerprint": data.digest()}
+    photos = len(read_data(find_data(chapter.parameters["data"])[1]))
+    note = _DEMO if data.is_demo else _VOC.get(photos, "") * ("voc" in data.name.lower())
+    return {"name": data.name, "fingerprint": data.digest(), "photos": photos, "note": note}
 
 
-def _run_chapter(chapter: Planned, data: dict[str, str] | None, staged: Path) -> dict[str, Any]:
+def _run_chapter(
+    chapter: Planned, data: dict[str, Any] | None, staged: Path, origin: dict[str, str]
+) -> dict[str, Any]:
     print(f"{chapter.name}: running {chapter.notebook}", file=sys.stderr)
     before = set(staged.rglob("*"))
     executed = staged / "notebooks" / chapter.notebook.name
@@ -108,6 +124,7 @@ def _run_chapter(chapter: Planned, data: dict[str, str] | None, staged: Path) ->
         "seconds": round(usage.seconds, 1),
         "peak_memory_gb": round(usage.peak_bytes / 1e9, 2),
         **environment(),
+        **origin,
     }
     (staged / f"{chapter.name}.html").write_text(chapter_page(notebook, record), "utf-8")
     written = (path for path in set(staged.rglob("*")) - before if path.is_file())

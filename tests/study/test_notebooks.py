@@ -56,7 +56,7 @@ def test_the_whole_study_runs_on_demo_scenes(project):
     assert benchmarks["ratio"].tolist() == pytest.approx(ratios.tolist(), rel=1e-4)
     front = (project.report / "index.html").read_text()
     assert "What is new" in front and "Compare with care" not in front
-    assert 'href="divide_and_conquer.html#more-windows-more-hits">Hit-rate of 70 windows' in front
+    assert 'href="divide_and_conquer.html#claim-hit_rate">Hit-rate of 70 windows' in front
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
     assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])
