@@ -14,6 +14,7 @@ from loclearn_lib.runtime.stored import Part
 _RIDGE = 40.0
 _MOST_TOKENS = 16_000  # for the set's covariance
 _MOST_EXEMPLARS = 128
+_LEAST_UNSEEN = 0.3  # the evidence on a new object, as a share of that on the examples
 _REJECTED_WEIGHT = 2.0  # against the set's covariance, once many boxes were rejected
 
 
@@ -94,13 +95,15 @@ class Concept(Part):
     ) -> Self:
         """The user's examples weigh as much as all that were found."""
         size = len(scenery.mean)
-        means = [
-            np.average([e.token for e in some], axis=0, weights=[e.weight for e in some])
-            for some in (given, found)
-            if some
-        ]
-        towards = np.mean(means, axis=0) - scenery.mean
-        ridge = _RIDGE / len({e.photo for e in (*given, *found)}) ** 0.5
+        examples = [*given, *found]
+        tokens, photos = (
+            np.array([e.token for e in examples]),
+            np.array([e.photo for e in examples]),
+        )
+        weights = np.hstack([_shares(some) for some in (given, found) if some])
+        weights /= weights.sum()
+        towards = weights @ tokens - scenery.mean
+        ridge = _RIDGE / len(set(photos)) ** 0.5
         spread = scenery.covariance + (ridge * scenery.covariance.trace() / size + 1e-9) * np.eye(
             size
         )
@@ -111,6 +114,14 @@ class Concept(Part):
         directions = np.column_stack([np.linalg.solve(spread, towards), target, scenery.mean])
         directions = directions.astype(np.float32)
         responses, high = scenery.tokens @ directions[:, 0], target @ directions
+        if len(set(photos)) > 1:
+            # An example answers its own part of the discriminant far more than a new object would.
+            others = weights * (photos[:, None] != photos)
+            means = others @ tokens / others.sum(axis=1, keepdims=True)
+            centred, level = tokens - scenery.mean, scenery.mean @ directions[:, 0]
+            solved = np.linalg.solve(spread, (means - scenery.mean).T).T
+            unseen = level + weights @ (solved * centred).sum(axis=1)
+            high[0] = max(unseen, level + _LEAST_UNSEEN * (high[0] - level))
         high[2] = np.quantile(scenery.tokens @ directions[:, 2], 0.9)
         # Where objects fill much of each photo, the set's mean is far from the background's.
         background = responses[responses <= (responses.mean() + high[0]) / 2]
@@ -124,6 +135,10 @@ class Concept(Part):
         """(P, 4): the three kinds, and the backbone's attention."""
         maps = (survey.tokens @ self.directions + self.offsets).clip(-0.5, 1.5)
         return np.column_stack([maps, survey.attention])
+
+
+def _shares(examples: Sequence[Example]) -> np.ndarray:
+    return (weights := np.array([example.weight for example in examples])) / weights.sum()
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

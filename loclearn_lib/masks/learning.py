@@ -180,6 +180,6 @@ def _mistaken(scene: Scene, judged: Judged) -> list[Example]:
 def _examples(scene: Scene, judged: Judged, places: np.ndarray) -> list[Example]:
     tokens = judged.candidates.descriptors[judged.objects.candidates]
     return [
-        Example(tokens[k], judged.objects.boxes[k], judged.scores[k] ** 2 + 1e-6, scene.photo)
+        Example(tokens[k], judged.objects.boxes[k], judged.scores[k] + 1e-6, scene.photo)
         for k in places
     ]

@@ -12,6 +12,7 @@ from torch import nn
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.deep.backbone import one_thread
+from loclearn_lib.masks.collages import COLLAGE
 from loclearn_lib.masks.episodes import Lesson, Stage, lessons, outcomes
 from loclearn_lib.masks.learning import Judge
 from loclearn_lib.masks.localizer import MaskLocalizer
@@ -76,7 +77,8 @@ def fit_masks(
         label: _ranker({c: x for c, x in every.items() if c != label}, steps, random_state + k)
         for k, label in enumerate(left_out)
     }
-    tested = [stage for stage in stages if stage.photo_set.label in left_out]
+    real = (stage for stage in stages if stage.photo_set.viewpoint != COLLAGE)
+    tested = [stage for stage in real if stage.photo_set.label in left_out]
     found = parallel_map(
         lambda s: outcomes(s, Judge([rankers[s.photo_set.label]]), model.rounds, random_state + 1),
         tested,

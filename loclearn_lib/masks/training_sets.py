@@ -8,10 +8,13 @@ import numpy as np
 from loclearn_lib.boxes import area, to_relative
 from loclearn_lib.data.dataset import Annotated
 from loclearn_lib.data.protocol import StudyData, find_data, read_data
-from loclearn_lib.data.sets import ANY, PhotoSet, members
+from loclearn_lib.data.sets import ANY, PhotoSet, known_boxes, members
+from loclearn_lib.masks.collages import collage_set, cut_outs
+from loclearn_lib.masks.localizer import MaskLocalizer
 
 PERSON = "person"
 _PHOTOS, _PEOPLE = 12, 60
+_COLLAGES, _COLLAGE_SIZES = 8, (0.1, 0.18, 0.25, 0.07, 0.2)
 _LEAST_SIDE = 0.12  # a share of the photo; smaller objects are often left without a box
 
 
@@ -37,6 +40,23 @@ def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
         :_PEOPLE
     ]
     return [_as_set(PERSON, entries)] if entries else []
+
+
+def collages(
+    sets: Sequence[PhotoSet], data: StudyData, model: MaskLocalizer, folder: Path
+) -> list[PhotoSet]:
+    """A set of crowds for each of `sets`, on meta-training photos that show neither it nor people."""
+    made = []
+    for k, s in enumerate(sets):
+        rng = np.random.default_rng(k)
+        lacking = [
+            p for p in known_boxes(data.meta_sets) if not {s.label, PERSON} & {*data.labels[p]}
+        ]
+        scenery = [lacking[n] for n in rng.permutation(len(lacking))[:_COLLAGES]]
+        objects = cut_outs(model.outline(s.first(_PHOTOS).dataset()))
+        size = _COLLAGE_SIZES[k % len(_COLLAGE_SIZES)]
+        made += [collage_set(s.label, objects, scenery, size, folder, rng)] if scenery else []
+    return made
 
 
 def _of_a_person(entry: Annotated) -> bool:

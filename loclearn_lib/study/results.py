@@ -58,7 +58,11 @@ class Results:
     def setups(self) -> pd.DataFrame:
         """The one CorLoc of each setup, with its interval and its number of replicates."""
         tables = [most_replicated(sorted(self._tables.glob("*_setups.csv")))]
-        for path in sorted(self._tables.glob("*_corloc.csv")):  # all that release 0.1.0 wrote
+        released = [
+            *sorted(self._tables.glob("*_corloc.csv")),
+            *self._tables.glob("baseline_best.csv"),
+        ]
+        for path in released:  # all that 0.1.0 wrote
             tables.append(read_table(path).rename(columns=_RELEASED_COLUMNS))
         table = pd.concat(tables).reindex(columns=SETUP_COLUMNS)
         return table.drop_duplicates("setup").set_index("setup")

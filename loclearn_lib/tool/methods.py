@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_data
@@ -75,14 +76,14 @@ def refit_masks(voc: str, sets: Path) -> Localizer:
     """As the shipped rankers were: one without each class of the folder `sets`, and one without people."""
     dino = shipped("dino")
     from loclearn_lib.masks import MaskLocalizer, fit_masks
-    from loclearn_lib.masks.training_sets import meta_training_sets, people
+    from loclearn_lib.masks.training_sets import collages, meta_training_sets, people
 
     data = load_data(voc)
-    left_out = [s.first(20) for s in as_sets(read_data(find_data(sets)[1])) + people(voc, data)]
-    model = MaskLocalizer(dino=dino)  # type: ignore[arg-type]
-    return fit_masks(
-        meta_training_sets(data) + left_out, model, left_out=[s.label for s in left_out]
-    )
+    left_out = as_sets(read_data(find_data(sets)[1])) + people(voc, data)
+    real, model = meta_training_sets(data) + left_out, MaskLocalizer(dino=dino)  # type: ignore[arg-type]
+    with TemporaryDirectory() as folder:
+        crowds = collages(real, data, model, Path(folder))
+        return fit_masks(real + crowds, model, left_out=[s.label for s in left_out])
 
 
 def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:

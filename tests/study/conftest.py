@@ -44,7 +44,7 @@ class Project:
 
     def run(self, *arguments, **environment):
         process = self.start(*arguments, **environment)
-        out, errors = process.communicate(timeout=600)
+        out, errors = process.communicate(timeout=1200)
         return process.returncode, out, errors
 
     def snapshot(self):

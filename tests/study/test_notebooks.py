@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
+import browsing
 import nbformat
 import pandas as pd
 import pytest
@@ -38,10 +39,15 @@ def test_every_parameter_has_a_rule_and_is_documented(profile):
         assert all(name in RULES and f"`{name}`" in manual for name in chapter.parameters)
 
 
-def test_the_whole_study_runs_on_demo_scenes(project):
+def test_the_whole_study_runs_on_demo_scenes(project, request):
     shutil.rmtree(project.root / "params")
     status, _, errors = project.run("study", *(x for pair in SMALL.items() for x in ("-p", *pair)))
     assert status == 0 and "Warning" not in errors, errors
+    if shutil.which("chromium"):  # here, since a test of its own would run the study again
+        browsing.follow_every_link_on_a_phone(request.getfixturevalue("browser"), project.report)
+        browsing.use_the_filters(request.getfixturevalue("browser"), project.report)
+    status, out, errors = project.run("gallery", project.report, "d", "--data", "demo")
+    assert status == 0 and (project.root / out.strip()).read_bytes().startswith(b"\x89PNG"), errors
 
     claims = pd.read_csv(project.report / "tables/claims.csv")
     assert (
@@ -79,4 +85,5 @@ def test_the_whole_study_runs_on_demo_scenes(project):
             assert not section or f'id="{unquote(section)}"'.encode() in target, (link, section)
         prose = re.sub(r"<(details|style).*?</\1>", "", text, flags=re.DOTALL)
         assert not re.search(r"\$|\\[a-z]{2}|%\||\bnan\b", prose), page.name
+        assert page.name == "index.html" or text.count('class="answer"') == 2
         assert str(Path.home()) not in text and str(project.root) not in text

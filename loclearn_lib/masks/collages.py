@@ -1,0 +1,71 @@
+"""Crowds of a class, pasted together. Without them a ranker takes one of many for a part of one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from loclearn_lib.boxes import area, intersection
+from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import PhotoSet
+
+COLLAGE = "collage"  # the viewpoint of such a set
+_SIDE = 640
+_MOST_OBJECTS, _TRIES = 40, 200
+_MOST_HIDDEN = 0.3  # of a box
+
+
+def cut_outs(outlined: Dataset) -> list[Image.Image]:
+    """Each photo's largest object, clear outside its mask."""
+    found = []
+    for entry in outlined:
+        largest = entry.objects[area(entry.boxes()).argmax()]
+        pixels = entry.photo.pixels(max(entry.photo.size))
+        pieces = [np.reshape(piece, (-1, 2)).round().astype(np.int32) for piece in largest.mask]
+        alpha = cv2.fillPoly(np.zeros(pixels.shape[:2], np.uint8), pieces, (255,))
+        image = Image.fromarray(np.dstack([pixels, alpha]))
+        found.append(image.crop(image.getbbox()))
+    return found
+
+
+def collage_set(
+    label: str,
+    objects: Sequence[Image.Image],
+    scenery: Sequence[Photo],
+    size: float,
+    folder: Path,
+    rng: np.random.Generator,
+) -> PhotoSet:
+    """A collage on each photo of `scenery`, written to `folder`. `size` is a share of its side."""
+    photos, truth = [], []
+    for number, photo in enumerate(scenery):
+        canvas = Image.fromarray(photo.pixels()).resize((_SIDE, _SIDE))
+        count = np.clip(rng.uniform(0.1, 0.8) / size**2, 2, _MOST_OBJECTS)
+        truth.append(_paste(canvas, objects, size * rng.lognormal(0, 0.2), int(count), rng))
+        canvas.save(path := folder / f"{rng.integers(2**62)}-{number}.jpg", quality=90)
+        photos.append(Photo(path))
+    return PhotoSet(label, COLLAGE, tuple(photos), tuple(truth))
+
+
+def _paste(
+    canvas: Image.Image,
+    objects: Sequence[Image.Image],
+    size: float,
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    boxes = np.empty((0, 4), int)
+    for _ in range(_TRIES):
+        image = objects[rng.integers(len(objects))]
+        scale = size * _SIDE * rng.lognormal(0, 0.25) / np.sqrt(np.prod(image.size))
+        width, height = np.rint(scale * np.array(image.size)).astype(int).clip(4, _SIDE).tolist()
+        x, y = rng.integers([_SIDE - width + 1, _SIDE - height + 1]).tolist()
+        box = np.array([x, y, x + width, y + height])
+        if (intersection(boxes, box) <= _MOST_HIDDEN * area(boxes)).all():
+            canvas.paste(small := image.resize((width, height)), (x, y), small)
+            if len(boxes := np.vstack([boxes, box])) == count:
+                break
+    return boxes
