@@ -56,7 +56,7 @@ class MaskLocalizer(Localizer):
     ----------
     dino, segmenter : give the tokens and a first guess, and the segments.
     rankers : several fits, whose mean ranks the candidates.
-    rounds : how often the class is learned anew from the best boxes.
+    rounds : how often the class is learned anew from the best boxes. A second gained nothing.
     tiles : 1, 2 or 4 along each side of a photo; 0 chooses by the size of the objects.
     concepts : the classes that `learn` has added, by name.
 
@@ -73,7 +73,7 @@ class MaskLocalizer(Localizer):
     dino: DinoLocLearn
     segmenter: Segmenter = field(default_factory=Segmenter)
     rankers: Sequence[Ranker] = field(default=(), repr=False)
-    rounds: int = 2
+    rounds: int = 1
     tiles: int = 0
     concepts: Mapping[str, Concept] = field(default_factory=dict)
 
