@@ -80,10 +80,11 @@ def refit_masks(voc: str, sets: Path) -> Localizer:
 
     data = load_data(voc)
     left_out = as_sets(read_data(find_data(sets)[1])) + people(voc, data)
-    real, model = meta_training_sets(data) + left_out, MaskLocalizer(dino=dino)  # type: ignore[arg-type]
+    real = meta_training_sets(data) + left_out
+    model = MaskLocalizer(dino=dino, rounds=2)  # type: ignore[arg-type]
     with TemporaryDirectory() as folder:
         crowds = collages(real, data, model, Path(folder))
-        return fit_masks(real + crowds, model, left_out=[s.label for s in left_out])
+        return fit_masks(real + crowds, model, left_out=[s.label for s in left_out]).but(rounds=1)
 
 
 def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:
