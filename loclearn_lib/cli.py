@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--checked", metavar="BOXES", type=Path, help="finished photos, with all their boxes")
     add("--negatives", metavar="DIR", type=Path, help="photos without the object")
     add("--using", metavar="MODEL", type=Path, help="the model.npz of an earlier run")
-    add("--min-score", metavar="S", type=float, help="leave out boxes below this; 0.4 by default")
+    add("--min-score", metavar="S", type=float, help="leave out boxes below this; 0.3 by default")
     add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
     add("--masks", action="store_true", help="add COCO segmentations and YOLO polygons")
     add("--val", metavar="SHARE", type=float, help="hold out this share of the photos, such as 0.2")

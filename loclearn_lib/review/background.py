@@ -1,10 +1,14 @@
 """Learning and exporting while the user goes on."""
 
+import io
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from contextlib import redirect_stderr
 from functools import partial
-from threading import Event, Thread
+from threading import Event, RLock, Thread
 from typing import Any
+
+from tqdm import tqdm
 
 from loclearn_lib.review.session import Review
 from loclearn_lib.runtime.workers import parallel_map, side_process
@@ -55,8 +59,7 @@ class Background(Thread):
                 return
 
     def _call(self, function: Callable, *arguments: Any) -> Any:
-        task = partial(function, *arguments)
-        return self._process.submit(parallel_map, lambda _: task(), [0], "").result()[0]
+        return self._process.submit(_quietly, partial(function, *arguments)).result()
 
     def _failure(self, work: Callable[[], object]) -> str:
         """Whatever goes wrong is for the page to say, and the next correction tries again."""
@@ -68,3 +71,10 @@ class Background(Thread):
         except Exception as error:
             return str(error) or type(error).__name__
         return ""
+
+
+def _quietly(task: Callable[[], Any]) -> Any:
+    """On one thread, and with no progress bar: the page has its own."""
+    tqdm.set_lock(RLock())  # its own is a semaphore, which a killed process would leave behind
+    with redirect_stderr(io.StringIO()):
+        return parallel_map(lambda _: task(), [0], "")[0]

@@ -19,7 +19,7 @@ from loclearn_lib.tool.corrections import Correction, Corrections
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
 
-MIN_SCORE = 0.4
+MIN_SCORE = 0.3
 _MOST_INSTANCES = 200  # in a photo
 _LEAST_PROPOSED = 0.05  # lower scores say nothing of how doubtful a photo is
 

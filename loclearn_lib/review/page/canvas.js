@@ -59,7 +59,7 @@ export function draw() {
     const selected = one === view.selected, [left, top] = one.box;
     if (selected && drag?.box && drag.kind !== "draw") return [];
     const caption = [several || selected ? one.label : "", one.source === "model" ? one.score.toFixed(2) : ""];
-    const place = { x: left, y: Math.max(top - 4 * unit, 12 * unit), "font-size": 12 * unit };
+    const place = { x: left, y: Math.max(top - 7 * unit, 14 * unit), "font-size": 14 * unit };
     return [...outlines(one, selected), shape("text", place, caption.join(" "))];
   });
   const held = drag?.box ?? view.selected?.box;
