@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
@@ -9,9 +10,11 @@ pytest.importorskip("torch")
 pytestmark = pytest.mark.deep
 
 from loclearn_lib.boxes import area, best_iou, iou  # noqa: E402
+from loclearn_lib.data import Photo  # noqa: E402
 from loclearn_lib.localization.result import Detections  # noqa: E402
 from loclearn_lib.masks import tiles  # noqa: E402
 from loclearn_lib.masks.candidates import KINDS, box_coverage, candidates  # noqa: E402
+from loclearn_lib.masks.collages import collage_set  # noqa: E402
 from loclearn_lib.masks.concept import Concept, Example, Scenery, unit  # noqa: E402
 from loclearn_lib.masks.doubts import doubt  # noqa: E402
 from loclearn_lib.masks.features import _sums  # noqa: E402
@@ -140,3 +143,23 @@ def test_a_set_that_shares_two_things_or_none_raises_a_doubt(things, alike, word
     concept = Concept.of(Scenery.of(surveys), [], found, [], tiles=1, rounds=1, growth=np.ones(2))
     said = doubt(concept, [Scene(n, s, None, boxes[:0], False) for n, s in enumerate(surveys)])
     assert words in said and bool(words) == bool(said)
+
+
+def test_evidence_is_one_on_new_objects_and_not_on_the_examples_alone():
+    rng, box = np.random.default_rng(0), np.array([0, 0, 1.0, 1])
+    objects = np.eye(384)[1] + rng.normal(0, 0.08, (403, 384))
+    scenery = Scenery.of([survey_of(rng.normal(0, 0.05, (2500, 384)), np.empty((0, 4)))])
+    given = [Example(token, box, 1, n) for n, token in enumerate(objects[:3])]
+    concept = Concept.of(scenery, given, [], [], tiles=1, rounds=0, growth=np.ones(2))
+    evidence = objects @ concept.directions[:, 0] + concept.offsets[0]
+    assert evidence[:3].mean() > 1.5 and evidence[3:].mean() == pytest.approx(1, abs=0.2)
+
+
+def test_a_collages_boxes_are_where_its_objects_were_pasted(tmp_path):
+    Image.new("RGB", (50, 50)).save(tmp_path / "night.png")
+    moons, night = [Image.new("RGBA", (30, 20), "white")], [Photo(tmp_path / "night.png")]
+    made = collage_set("moon", moons, night, 0.1, tmp_path, np.random.default_rng(0))
+    expected = np.zeros((640, 640), bool)
+    for x0, y0, x1, y1 in made.truth[0]:
+        expected[y0:y1, x0:x1] = True
+    assert len(made.truth[0]) > 5 and ((made.photos[0].pixels(640)[..., 0] > 128) == expected).all()
