@@ -39,7 +39,7 @@ class Background(Thread):
         self.join()
 
     def run(self) -> None:
-        self.problem = self._failure(partial(self._call, self.review.model.check))
+        self._failure(partial(self._call, self.review.model.check))  # loads it for the first edit
         while not self._ending:
             self._woken.clear()
             self.problem, self.progress = "", 0.0

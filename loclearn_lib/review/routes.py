@@ -46,18 +46,21 @@ class Site:
     def __post_init__(self) -> None:
         self.names = list(self.review.job.photos)
         self.numbers = {name: number for number, name in enumerate(self.names)}
+        self.sizes = {name: Photo(path).size for name, path in self.review.job.photos.items()}
+        self.last_click: object = None
 
     def shown(self, name: str) -> dict[str, Any]:
         review, correction = self.review, self.review.correction(name)
         return {
             "number": self.numbers[name],
             "name": name,
-            "size": Photo(review.job.photos[name]).size,
+            "size": self.sizes[name],
             "doubt": review.doubt(name),
             "version": correction.version,
             "boxes": [_as_json(i) for i in review.boxes(name)],
             "rejected": [_as_json(i) for i in correction.rejected],
             "finished": correction.finished,
+            "instead": correction.instead,
         }
 
     def state(self, since: int) -> dict[str, Any]:
@@ -105,6 +108,7 @@ class _Edit(BaseModel):
 class _Click(BaseModel):
     point: tuple[FiniteFloat, FiniteFloat]
     zoom: FiniteFloat = 1
+    early: bool = False  # no click, but a way to have the photo encoded before the first
 
 
 class _Export(BaseModel):
@@ -197,9 +201,7 @@ class _Photo(_Guarded):
         kept = [x.instance() for x in edit.boxes if edit.finished or x.source == "user"]
         rejected, review = [x.instance() for x in edit.rejected], self.site.review
         try:
-            review.correct(name, kept, rejected, finished=edit.finished, version=edit.version)
-            if edit.instead:
-                review.start_over()
+            review.correct(name, kept, rejected, **edit.model_dump(exclude={"boxes", "rejected"}))
         except Conflict:
             self.set_status(409)
         self.site.background.wake()
@@ -207,9 +209,16 @@ class _Photo(_Guarded):
 
     async def post(self, number: str) -> None:
         click = _Click.model_validate_json(self.request.body)
-        asked = self.site.review.model.click, self.photo(number), click.point, click.zoom
-        found = await IOLoop.current().run_in_executor(self.site.clicks, *asked)
-        self.finish({"choices": list(map(_as_json, found.instances)), "best": found.best})
+        site, photo = self.site, self.photo(number)
+        site.last_click = click
+
+        def answer() -> dict[str, Any]:
+            if click.early and site.last_click is not click:  # the user has moved on
+                return {}
+            found = site.review.model.click(photo, click.point, click.zoom)
+            return {"choices": list(map(_as_json, found.instances)), "best": found.best}
+
+        self.finish(await IOLoop.current().run_in_executor(site.clicks, answer))
 
 
 class _Sample(_Guarded):

@@ -18,7 +18,7 @@ from loclearn_lib.metrics import Estimate
 from loclearn_lib.review.accuracy import share, tally
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable
-from loclearn_lib.tool.corrections import Correction, still_valid
+from loclearn_lib.tool.corrections import Correction, still_valid, turned
 from loclearn_lib.tool.job import Job, open_proposals
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import check_share
@@ -74,7 +74,7 @@ class Review:
         self._edits = store.read("edits")
         self._corrections = self.job.given | still_valid(self._edits, self.job.photos)
         self.numbers: dict[str, int] = store.read("numbers")
-        self._learned = self.numbers.get("written", 0)
+        self._learned = self.numbers.get("learned", 0)  # by the model on disk
         self._batches = deque(names for part in self.job.parts() for names in model.batches(part))
         self.revision, self._revisions = 1, dict.fromkeys(self.job.photos, 1)
         self._lock, self._held = RLock(), ExitStack()
@@ -163,6 +163,7 @@ class Review:
         rejected: Sequence[Instance] = (),
         *,
         finished: bool = False,
+        instead: bool = False,
         version: int | None = None,
     ) -> None:
         """Replace what the user has said of a photo. It is on disk when this returns.
@@ -171,6 +172,8 @@ class Review:
         ----------
         name, kept, rejected : the photo, the boxes that are right, and the model's that are wrong.
         finished : whether it has no other objects.
+        instead : whether the wrong thing was boxed throughout. Earlier draws for the sample, and the
+            examples of a model from `--using`, then count no more.
         version : of the `correction` that this one was made from; a later one raises `Conflict`.
 
         Returns
@@ -178,8 +181,8 @@ class Review:
         Nothing.
         """
         with self._lock:
-            old, size = self.correction(name), Photo(self.job.photos[name]).size
-            new = Correction.checked(name, size, self.classes, kept, rejected, finished)
+            old, new = self.correction(name), Correction((*kept,), (*rejected,), finished, instead)
+            new = new.tidied(Photo(self.job.photos[name]), self.classes)
             if replace(new, version=old.version) == old:  # such as a request that was sent twice
                 return
             if version not in (None, old.version):
@@ -188,13 +191,6 @@ class Review:
             self._store.write(edits=edit)
             self._edits, self._corrections = self._edits | edit, self._corrections | edit
             self._touch([name])
-
-    def start_over(self) -> None:
-        """The wrong thing was boxed: forget the sample of that, and a saved model's examples."""
-        with self._lock:
-            job = replace(self.job, using=False)
-            self._store.write("sample", job={"": job})
-            self.job, self._sample = job, {}
 
     def learn(self) -> None:
         """Bring the model's boxes up to date with the corrections."""
@@ -225,18 +221,20 @@ class Review:
         """A random photo for the sample. It stays the same until it is finished, so none is shirked."""
         with self._lock:
             left = self.unfinished()
-            if waiting := self._sample.keys() & set(left):
+            if waiting := self._drawn().keys() & set(left):
                 return min(waiting)
             if not left:
                 return None
             name = left[np.random.default_rng(rng).integers(len(left))]
-            self._store.write(sample=(drawn := {name: self.boxes(name)}))
-            self._sample = self._sample | drawn
+            self._store.write(
+                sample=(drawn := {name: (turned(self._corrections), self.boxes(name))})
+            )
+            self._sample = {n: x for n, x in self._sample.items() if n != name} | drawn
             return name
 
     def accuracy(self) -> Accuracy:
         """Each sampled photo's boxes when it was drawn, against those that the user finished it with."""
-        checked = ((shown, self.correction(name)) for name, shown in self._sample.items())
+        checked = ((shown, self.correction(name)) for name, shown in self._drawn().items())
         counts = [tally(shown, c.kept) for shown, c in checked if c.finished][-_SAMPLE_SIZE:]
         right, boxes, objects = np.reshape(counts, (-1, 3)).T
         return Accuracy(len(counts), share(right, boxes), share(right, objects))
@@ -259,16 +257,21 @@ class Review:
         with self._lock:
             options: dict[str, Any] = {"formats": tuple(formats), "masks": masks, "val": val}
             job, result, count = replace(self.job, **options), self.result(), self.edit_count
+            learned = self._learned
         write_result(self.out, call(job.training_set, self.model, result), formats, (), self.model)
         with self._lock:
             self._store.write(job={"": (job := replace(self.job, **options))})
             self.job = job
-            self.remember(written=count)
+            self.remember(written=count, learned=learned)
 
     def remember(self, **numbers: int) -> None:
         with self._lock:
             self._store.write(numbers=numbers)
             self.numbers = self.numbers | numbers
+
+    def _drawn(self) -> dict[str, tuple[Instance, ...]]:
+        now = turned(self._corrections)
+        return {name: shown for name, (then, shown) in self._sample.items() if then == now}
 
     def _touch(self, names: Collection[str]) -> None:
         self._revisions = self._revisions | dict.fromkeys(names, self.revision + 1)

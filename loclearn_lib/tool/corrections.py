@@ -21,26 +21,18 @@ class Correction:
     kept: tuple[Instance, ...] = ()
     rejected: tuple[Instance, ...] = ()
     finished: bool = False
-    size: tuple[int, int] | None = None  # of the photo that it was made on
+    instead: bool = False  # whether the user said here that the wrong thing was boxed throughout
+    digest: str = ""  # the SHA-256 of the file that it was made on
     version: int = 0  # how often it was saved in review
 
-    @classmethod
-    def checked(
-        cls,
-        name: str,
-        size: tuple[int, int],
-        classes: Sequence[str],
-        kept: Sequence[Instance],
-        rejected: Sequence[Instance],
-        finished: bool,
-    ) -> Self:
+    def tidied(self, photo: Photo, classes: Sequence[str]) -> Self:
         """With boxes in whole pixels inside the photo, and each class in one spelling."""
         spelling = {class_name(kind): kind for kind in classes}
 
         def tidy(i: Instance) -> Instance:
-            box, label = np.rint(i.box).clip(0, np.tile(size, 2)), i.label.strip()
+            box, label = np.rint(i.box).clip(0, np.tile(photo.size, 2)), i.label.strip()
             if not (box[2:] > box[:2]).all():
-                raise InputError(f"the box {i.box} has no pixel of {name}")
+                raise InputError(f"the box {i.box} has no pixel of {photo.path.name}")
             if not (label and label.isprintable()):
                 raise InputError(f"a class needs a name of printable characters, not {i.label!r}")
             if any(len(piece) < 6 or len(piece) % 2 for piece in i.mask):
@@ -48,7 +40,8 @@ class Correction:
             label, corners = spelling.setdefault(class_name(label), label), box.astype(int).tolist()
             return Instance(label, "", tuple(corners), score=1.0, source="user", mask=i.mask)
 
-        return cls(tuple(map(tidy, kept)), tuple(map(tidy, rejected)), finished, size)
+        kept, rejected = (tuple(map(tidy, some)) for some in (self.kept, self.rejected))
+        return replace(self, kept=kept, rejected=rejected, digest=photo.__fingerprint__())
 
     def of_class(self, label: str) -> tuple[Instance, ...]:
         return tuple(i for i in self.kept if i.label == label)
@@ -70,8 +63,14 @@ Corrections = Mapping[str, Correction]  # by the photo's name
 
 
 def still_valid(edits: Corrections, photos: Mapping[str, Path]) -> dict[str, Correction]:
-    """Those whose photo is still there, at the size that it had."""
-    return {n: x for n, x in edits.items() if n in photos and x.size == Photo(photos[n]).size}
+    """Those whose photo is still there. Another card has its own IMG_0001.jpg."""
+    present = {name: Photo(photos[name]).__fingerprint__() for name in edits.keys() & photos.keys()}
+    return {name: edit for name, edit in edits.items() if edit.digest == present.get(name)}
+
+
+def turned(corrections: Corrections) -> tuple[str, ...]:
+    """The photos in which the user said "not this thing"."""
+    return tuple(sorted(name for name, correction in corrections.items() if correction.instead))
 
 
 def read_corrections(

@@ -14,7 +14,7 @@ from loclearn_lib.export.holdout import with_splits
 from loclearn_lib.localization.instances import distinct
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import PASCAL_IOU
-from loclearn_lib.tool.corrections import Correction, Corrections
+from loclearn_lib.tool.corrections import Correction, Corrections, turned
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
@@ -52,7 +52,7 @@ class Job:
     def learn(self, model: "MaskLocalizer", corrections: Corrections) -> "MaskLocalizer":
         """The model with a concept of each class."""
         kinds = list(self.groups) if self.by_folder else self.classes(corrections)
-        model = model.but(concepts=model.concepts if self.using else {})
+        model = model.but(concepts=model.concepts if self.using and not turned(corrections) else {})
         for kind in kinds:
             photos = self.dataset(self.groups.get(kind, self.photos))
             known = [(e, corrections[e.name]) for e in photos if e.name in corrections]

@@ -91,8 +91,8 @@ def label_photos(
         old = list(earlier.groups) if earlier and edits and not earlier.by_folder else []
         saved = None if using is None else _saved(using, label)
         groups = _groups(named, [label] if label else old or [UNNAMED], classes_from_folders, saved)
-        if len(old) == len(groups) == 1:  # the class may have a new name
-            edits = {name: x.renamed({old[0]: next(iter(groups))}) for name, x in edits.items()}
+        if len(old) == len(groups) == 1 and old != list(groups):
+            edits = _renamed(edits, old[0], next(iter(groups)), notes.add)
         pins = read_corrections(pin, named, groups, notes.add)
         if pin is not None and not any(x.kept for x in pins.values()):
             raise InputError(f"{getattr(pin, 'name', pin)}: there are no boxes to pin in it")
@@ -120,7 +120,8 @@ def label_photos(
         _note_outcome(job, model, result, corrections, notes.add)
         if store and out is not None:
             write_result(Path(out), result, formats, notes, model)
-            numbers = {"written": sum(edit.version for edit in edits.values())}
+            count = sum(edit.version for edit in edits.values())
+            numbers = {"written": count, "learned": 0 if saved else count}
             records: dict = {"job": {"": job}, "proposals": proposals, "edits": edits}
             store.write("proposals", "sample", numbers=numbers, **records)
     return result
@@ -161,6 +162,14 @@ def _groups(
     return groups
 
 
+def _renamed(edits: Corrections, old: str, new: str, note: Note) -> dict[str, Correction]:
+    others = {class_name(i.label) for edit in edits.values() for i in edit.kept if i.label != old}
+    if class_name(new) in others:
+        raise InputError(f"the review has boxes of both {old!r} and {new!r}: leave out --class")
+    note(f"The review's boxes of {old!r} are now of {new!r}.")
+    return {name: edit.renamed({old: new}) for name, edit in edits.items()}
+
+
 def _reviewed(job: Job, edits: Corrections, note: Note) -> dict[str, Correction]:
     valid = still_valid(edits, job.photos)
     if valid:
@@ -169,7 +178,7 @@ def _reviewed(job: Job, edits: Corrections, note: Note) -> dict[str, Correction]
         note(f"Kept the review's corrections in {len(valid):,} of the photos.{overruled}")
     if lost := edits.keys() - valid.keys():
         note(
-            f"{FILE} keeps corrections of photos that are gone or resized, and they are not used:"
+            f"{FILE} keeps corrections of photos that are gone or changed, and they are not used:"
             f" {len(lost):,}, such as {min(lost)}."
         )
     return valid

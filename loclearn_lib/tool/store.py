@@ -16,13 +16,13 @@ from loclearn_lib.tool.job import Job
 
 FORMAT = 1
 FILE = "review.sqlite"
-_BOXES = TypeAdapter(tuple[Instance, ...])
 _KINDS: dict[str, TypeAdapter] = {
     "job": TypeAdapter(Job),  # under the name ""
     "numbers": TypeAdapter(int),
-    "proposals": _BOXES,  # this and the next two by the photo's name
+    "proposals": TypeAdapter(tuple[Instance, ...]),  # this and the next two by the photo's name
     "edits": TypeAdapter(Correction),
-    "sample": _BOXES,  # what a photo showed when it was drawn, in the order of the draws
+    # In the order of the draws: the photos that were `turned` then, and the boxes that it showed.
+    "sample": TypeAdapter(tuple[tuple[str, ...], tuple[Instance, ...]]),
 }
 _SCHEMA = f"""BEGIN;
 CREATE TABLE records (kind TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, name));

@@ -130,7 +130,9 @@ def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
 
     press(page, "r")
     expect(page.locator("#name")).to_have_text("d.jpg")
-    press(page, "+", "b", "Enter")
+    press(page, "+", "0", "s", "c")
+    page.keyboard.type("perch")  # while the segmenter is still at work
+    press(page, "Enter", "Enter")
     expect(page.locator("#accuracy")).to_have_text("Every photo is finished.")
     press(page, "x")
     for title in ("COCO", "YOLO", "With masks"):
@@ -144,6 +146,7 @@ def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
     boxes = pd.read_csv(tmp_path / "out/boxes.csv").set_index("filename")
     assert boxes.loc[ODD].iloc[1, [0, 1, 2, 3, 6]].tolist() == [12, 2, 50, 34, "'=<b>sign"]
     assert [4, 4, 40, 40] in boxes.loc[["c.jpg"]].iloc[:, :4].values.tolist()
+    assert boxes.loc[["d.jpg"], "class"].tolist().count("perch") == 1
     assert "b.jpg" not in boxes.index and set(boxes.source) == {"user"}
     annotations = json.loads((tmp_path / "out/coco.json").read_text())["annotations"]
     assert len(annotations) == len(boxes) and all(one["segmentation"] for one in annotations)

@@ -59,7 +59,8 @@ def test_a_later_label_keeps_corrections_and_takes_in_new_photos(review, label, 
     assert label() == 2 and "in use" in capsys.readouterr().err
     review.close()
     shutil.copy(tmp_path / "photos/truck/t0.jpg", tmp_path / "photos/new.jpg")
-    Image.new("RGB", (50, 50)).save(tmp_path / "photos/Fish/F2.jpg")
+    with Image.open(changed := tmp_path / "photos/Fish/F2.jpg") as old:
+        old.rotate(180).save(changed)
     for flags, name in (([], "fish"), (["--class", "cod"], "cod"), ([], "cod")):
         boxes = label(*flags)
         assert boxes[boxes.source == "user"][["filename", "xmin", "class"]].values.tolist() == [
@@ -67,7 +68,8 @@ def test_a_later_label_keeps_corrections_and_takes_in_new_photos(review, label, 
             [FIRST, 100, "Crab"],
         ]
         assert "new.jpg" in set(boxes.filename) and SECOND not in set(boxes.filename)
-    assert "gone or resized" in capsys.readouterr().err
+    assert "gone or changed" in capsys.readouterr().err
+    assert label("--class", "crab") == 2 and "both 'cod' and 'crab'" in capsys.readouterr().err
 
 
 def test_an_export_has_the_clicked_mask_and_a_split(review, tmp_path):
@@ -77,7 +79,11 @@ def test_an_export_has_the_clicked_mask_and_a_split(review, tmp_path):
     assert coco["annotations"][0]["segmentation"] == [list(MINE.mask[0])]
     assert all(one["segmentation"] for one in coco["annotations"]) and not review.unwritten
     assert pd.read_csv(tmp_path / "out/split.csv")["split"].tolist().count("val") == 2
+    review.close()
+    review = Review.open("out")
+    assert review.stale  # it was exported before it had learned
     review.export(["yolo"])
+    review.close()
     assert len((tmp_path / "out/yolo/labels/Fish/F0.txt").read_text().split()) == 5
 
 
@@ -89,8 +95,9 @@ def test_only_drawn_photos_count_in_the_estimate_and_none_can_be_shirked(review)
     review.correct(name, [shown[0], Instance("other", "", MINE.box)], finished=True)
     photos, precision, recall = review.accuracy()
     assert (photos, precision.value, recall.value) == (1, pytest.approx(100 / len(shown)), 50)
-    review.start_over()
-    assert review.accuracy().photos == 0
+    for instead, photos in ((True, 0), (False, 1)):
+        review.correct(FIRST, [MINE], finished=True, instead=instead)
+        assert review.accuracy().photos == photos
 
 
 def test_a_saved_models_examples_outlast_a_correction(label, tmp_path):
@@ -99,10 +106,9 @@ def test_a_saved_models_examples_outlast_a_correction(label, tmp_path):
     label("--using", "old/model.npz", photos="photos/Fish")
     with Review.open("out") as review:
         for examples in (2, 1):
-            review.correct("F0.jpg", [MINE], finished=examples == 1)
+            review.correct("F0.jpg", [MINE], instead=examples == 1)
             review.learn()
             assert len(review.model.concepts["fish"].given.tokens) == examples
-            review.start_over()
 
 
 def test_the_simulated_user_ends_with_every_box_right(tiny, demo):

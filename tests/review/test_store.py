@@ -34,12 +34,9 @@ def test_format_1_opens(tmp_path):
     job, edit = store.read("job")[""], store.read("edits")["a.jpg"]
     assert (job.photos["a.jpg"].name, job.formats, job.val) == ("a.jpg", ("coco",), 0.2)
     assert (edit.kept[0].mask, edit.rejected[0].box) == (((1, 2, 9, 2, 9, 8),), (20, 0, 30, 9))
-    assert (edit.finished, edit.size, edit.version) == (True, (64, 48), 3)
-    assert (
-        store.read("sample")
-        == store.read("proposals")
-        == {"a.jpg": (bee(20, 0, 30, 9, score=0.5),)}
-    )
+    assert (edit.finished, edit.instead, edit.digest, edit.version) == (True, True, "0f", 3)
+    assert store.read("proposals") == {"a.jpg": (shown := (bee(20, 0, 30, 9, score=0.5),))}
+    assert store.read("sample") == {"a.jpg": (("a.jpg",), shown)}
 
 
 def test_a_newer_or_a_foreign_file_is_refused_and_kept(tmp_path):

@@ -57,7 +57,7 @@ export function draw() {
   const unit = screenPixel(), several = folder.state.classes.length > 1;
   const parts = photo.boxes.flatMap((one) => {
     const selected = one === view.selected, [left, top] = one.box;
-    if (selected && drag?.box && drag.kind !== "draw") return [];
+    if (one === drag?.held && drag.box && drag.kind !== "draw") return [];
     const caption = [several || selected ? one.label : "", one.source === "model" ? one.score.toFixed(2) : ""];
     const place = { x: left, y: Math.max(top - 7 * unit, 14 * unit), "font-size": 14 * unit };
     return [...outlines(one, selected), shape("text", place, caption.join(" "))];
@@ -94,13 +94,13 @@ export function startCanvas({ onClick, onDraw, onReshape }) {
   canvas.onpointerdown = (event) => {
     document.activeElement.blur();
     canvas.setPointerCapture(event.pointerId);
-    drag = { start: pointOf(event), ...gesture(event, pointOf(event)) };
+    drag = { start: pointOf(event), held: view.selected, ...gesture(event, pointOf(event)) };
   };
   canvas.onpointermove = (event) => {
     const point = pointOf(event), hadCrosshair = view.crosshair;
     Object.assign(view, { pointer: inPhoto(point), crosshair: false });
     if (!drag) return hadCrosshair && draw();
-    const step = point.map((at, k) => at - drag.start[k]), box = view.selected?.box;
+    const step = point.map((at, k) => at - drag.start[k]), box = drag.held?.box;
     drag.far ||= Math.hypot(...step) > LEAST_DRAG * screenPixel();
     if (drag.kind === "pan") view.centre = view.centre.map((at, k) => at - step[k]);
     else if (!drag.far) return;
@@ -113,7 +113,7 @@ export function startCanvas({ onClick, onDraw, onReshape }) {
   canvas.onpointerup = (event) => {
     const done = drag;
     drag = null;
-    if (done?.box) (done.kind === "draw" ? onDraw : onReshape)(done.box);
+    if (done?.box) (done.kind === "draw" ? onDraw : onReshape)(done.box, done.held);
     else if (done && !done.far && done.kind !== "pan") {
       const under = folder.open.boxes.filter((one) => holds(one.box, done.start, 3 * screenPixel()));
       const smallest = under.sort((a, b) => area(a.box) - area(b.box))[0];

@@ -3,7 +3,7 @@
 import { draw, moved, movePointer, screenPixel, show, startCanvas, tidy, view, zoomBy } from "./canvas.js";
 import { $, offer } from "./drawing.js";
 import { ask, editOf, folder, save, setOpen } from "./folder.js";
-import { inOrder, sortGrid } from "./grid.js";
+import { inOrder, returnToGrid } from "./grid.js";
 
 const done = [], undone = [], trail = [];
 const skipped = new Set();
@@ -31,17 +31,17 @@ export function open(photo) {
   hint();
   if (!photo) {
     skipped.clear();
-    return sortGrid();
+    return returnToGrid();
   }
   $("name").textContent = photo.name;
   const inFolder = folder.state.classes.find((name) => photo.name.toLowerCase().startsWith(`${name.toLowerCase()}/`));
   $("label").value = photo.boxes[0]?.label ?? inFolder ?? ($("label").value || folder.state.classes[0]);
-  ask("POST", `photos/${photo.number}`, { point: [0, 0] }).catch(() => {}); // encodes it for the first click
+  ask("POST", `photos/${photo.number}`, { point: [0, 0], early: true }).catch(() => {});
 }
 
 function edit(changed, selected = null) {
   const photo = folder.open;
-  done.push({ photo, before: editOf(photo), after: { ...editOf(photo), ...changed } });
+  done.push({ photo, takeovers: photo.takeovers ?? 0, before: editOf(photo), after: { ...editOf(photo), ...changed } });
   undone.length = 0;
   view.selected = selected;
   save(photo, changed);
@@ -50,8 +50,9 @@ function edit(changed, selected = null) {
 function travel(from, to, side) {
   const step = from.pop();
   if (!step) return;
-  to.push(step);
   open(step.photo);
+  if (step.takeovers !== (step.photo.takeovers ?? 0)) return hint("Another tab has changed this photo since.");
+  to.push(step);
   save(step.photo, step[side]);
 }
 
@@ -59,28 +60,29 @@ const label = () => $("label").value.trim() || folder.state.classes[0];
 const mine = (one) => ({ label: label(), mask: [], ...one, source: "user", score: 1 });
 const refusing = (gone) => [...folder.open.rejected, ...gone.filter(Boolean)];
 
-function add({ box, mask = [] }) {
-  const made = mine({ box, mask }), { boxes } = folder.open;
+function add({ box, mask = [] }, name = label()) {
+  const made = mine({ box, mask, label: name }), { boxes } = folder.open;
   if (turning) {
-    folder.open.instead = true;
     const wrong = boxes.filter((one) => one.source === "model");
-    edit({ boxes: [...boxes.filter((one) => !wrong.includes(one)), made], rejected: refusing(wrong) }, made);
+    edit({ boxes: [...boxes.filter((one) => !wrong.includes(one)), made], rejected: refusing(wrong), instead: true }, made);
   } else edit({ boxes: [...boxes, made] }, made);
   hint(turning ? "The other photos will follow this example." : "");
   turning = false;
 }
 
-function replace(changes) {
-  const old = view.selected, made = mine({ ...old, ...changes });
+function replace(changes, old = view.selected) {
+  if (!folder.open?.boxes.includes(old)) return;
+  const made = mine({ ...old, ...changes });
   const boxes = folder.open.boxes.map((one) => (one === old ? made : one));
   edit({ boxes, rejected: refusing([old.source === "model" && old]) }, made);
 }
 
 async function segment(point) {
   hint("Segmenting…");
+  const name = label(); // the user may be typing another by the time of the answer
   const { choices, best } = await ask("POST", `photos/${folder.open.number}`, { point, zoom: view.zoom });
   if (!choices.length) return hint("No object was found there: drag to draw its box.");
-  add(choices[best]);
+  add(choices[best], name);
   lastClick = { choices, at: best, made: view.selected };
 }
 
@@ -174,11 +176,16 @@ export function startEditor() {
   startCanvas({
     onClick: (point, under) => inTurn(() => (point && (turning || !under) ? segment(point) : select(under ?? null))),
     onDraw: (box) => inTurn(() => add({ box })),
-    onReshape: (box) => inTurn(() => view.selected && replace({ box, mask: [] })),
+    onReshape: (box, held) => inTurn(() => replace({ box, mask: [] }, held)),
   });
   $("label").onchange = () => {
     $("label").value = label().replace(/[\p{C}\p{Z}]+/gu, " ").trim(); // the server takes printable names
-    if (view.selected && view.selected.label !== label()) replace({ label: label() });
+    const name = label();
+    inTurn(() => view.selected?.label !== name && replace({ label: name }));
+  };
+  $("label").onfocus = () => ($("label").dataset.before = $("label").value);
+  $("label").onkeydown = ({ key, target }) => {
+    if (key === "Escape") target.value = target.dataset.before;
   };
 }
 
@@ -193,7 +200,7 @@ export const editorActions = [
   ["t", "Not this thing", turn],
   ["w", "Part to whole", widen],
   ["Delete", "Delete box", remove],
-  ["c", "Change class", () => ($("label").focus(), $("label").select())],
+  ["c", "Change class", () => ($("label").focus(), $("label").select()), "at once"], // or letters would be commands
   ["s", "Click at pointer", () => segment(view.pointer)],
   ["b", "Box at pointer", boxAtPointer],
   ["k", "Previous box", () => selectNext(-1)],

@@ -1,6 +1,6 @@
 // The folder as this tab knows it. An edit stays in the browser until the server has it on disk.
 
-export const folder = { photos: [], state: null, open: null, unsaved: new Set(), trouble: "" };
+export const folder = { photos: [], state: null, open: null, unsaved: new Set(), trouble: null };
 export const changes = new EventTarget();
 const announce = () => changes.dispatchEvent(new Event("change"));
 
@@ -14,11 +14,11 @@ export async function ask(method, path, body) {
     throw new Error("the server does not answer; start `loclearn review` again");
   }
   if (response.ok) return answer;
-  throw Object.assign(new Error(answer.error), { theirs: response.status === 409 && answer });
+  throw Object.assign(new Error(answer.error), { status: response.status, theirs: response.status === 409 && answer });
 }
 
-export const editOf = ({ boxes, rejected, finished }) => ({ boxes, rejected, finished });
-const request = (photo) => ({ ...editOf(photo), version: photo.version, instead: !!photo.instead });
+export const editOf = ({ boxes, rejected, finished, instead }) => ({ boxes, rejected, finished, instead });
+const request = (photo) => ({ ...editOf(photo), version: photo.version });
 
 // The browser may refuse storage, in a frame or when it is full. The page then still warns.
 function stored(photo, use) {
@@ -38,7 +38,6 @@ export function save(photo, edit) {
 
 function settled(photo) {
   folder.unsaved.delete(photo);
-  photo.instead = false;
   stored(photo, (storage, key) => storage.removeItem(key));
 }
 
@@ -53,12 +52,12 @@ async function flush() {
       const { version } = await ask("PUT", `photos/${photo.number}`, sent);
       const editedSince = JSON.stringify(sent) !== JSON.stringify(request(photo));
       photo.version = version;
-      folder.trouble = "";
+      folder.trouble = null;
       settled(photo);
       if (editedSince) save(photo, {});
     } catch (error) {
       if (error.theirs) photo.theirs = error.theirs;
-      else folder.trouble = error.message;
+      else folder.trouble = error;
     }
   }
   flushing = false;
@@ -66,11 +65,17 @@ async function flush() {
 }
 
 export function resolve(photo, keepMine) {
-  const { theirs } = photo;
-  photo.theirs = null;
-  if (keepMine) return save(photo, { version: theirs.version });
-  settled(Object.assign(photo, theirs, { latest: null }));
+  const theirs = photo.latest?.version > photo.theirs.version ? photo.latest : photo.theirs;
+  if (keepMine) return save(photo, { version: theirs.version, theirs: null });
+  adopt(photo, theirs);
+  settled(photo);
   announce();
+}
+
+// Undo must not reach behind another tab's edit, so those are counted.
+function adopt(photo, latest) {
+  const takeovers = (photo.takeovers ?? 0) + (latest.version > photo.version);
+  Object.assign(photo, latest, { takeovers, theirs: null, latest: null });
 }
 
 // The open photo and those with unsaved edits never change under the user.
@@ -81,7 +86,7 @@ function catchUp(photo) {
     if (latest.version > photo.version) photo.theirs = latest;
     return;
   }
-  if (latest.version >= photo.version) Object.assign(photo, latest, { theirs: null });
+  if (latest.version >= photo.version) adopt(photo, latest);
   photo.latest = null;
 }
 
@@ -104,9 +109,9 @@ export async function refresh() {
       if (left) folder.unsaved.add(Object.assign(photo, left));
       catchUp(photo);
     }
-    if (!folder.unsaved.size) folder.trouble = "";
+    if (!folder.unsaved.size) folder.trouble = null;
   } catch (error) {
-    folder.trouble = error.message;
+    folder.trouble = error;
   }
   await flush();
 }

@@ -3,7 +3,7 @@
 import { $, counted, element, offer, outlines, picture, shape } from "./drawing.js";
 import { folder } from "./folder.js";
 
-const LEAST_WIDTH = 240, HEIGHT = 230;
+const LEAST_WIDTH = 240, HEIGHT = 230, SETTLING = 150; // pixels, and milliseconds
 const begun = (photo) => photo.rejected.length || photo.boxes.some((box) => box.source === "user");
 const FILTERS = {
   open: (photo) => !photo.finished,
@@ -12,7 +12,7 @@ const FILTERS = {
   finished: (photo) => photo.finished,
   all: () => true,
 };
-let listed = [], cards = new Map(), onOpen;
+let listed = [], cards = new Map(), place = 0, onOpen;
 
 export function inOrder() {
   const text = $("search").value.toLowerCase(), label = $("class-filter").value;
@@ -24,22 +24,35 @@ export function inOrder() {
 }
 
 // The order changes only when the user asks, so that no photo moves from under the pointer.
-export function sortGrid() {
+function sortGrid(top = 0) {
   listed = inOrder();
-  $("scroller").scrollTop = 0;
   drawGrid();
+  $("scroller").scrollTop = top;
 }
 
+export function returnToGrid() {
+  sortGrid(place);
+  $("scroller").focus();
+}
+
+// A card that a fast scroll passes by asks for no picture, and draws no box.
 function card(photo) {
-  const frame = shape("svg", { viewBox: `0 0 ${photo.size.join(" ")}` }, picture("thumbnails", photo), shape("g", {}));
+  const frame = shape("svg", { viewBox: `0 0 ${photo.size.join(" ")}` });
   const properties = { className: "card", title: photo.name, onclick: () => onOpen(photo) };
-  return element("button", properties, frame, element("span", {}, photo.name), element("span", {}));
+  const made = element("button", properties, frame, element("span", {}, photo.name), element("span", {}));
+  setTimeout(() => {
+    if (!made.isConnected) return;
+    frame.append(picture("thumbnails", photo), shape("g", {}));
+    fill(made, photo);
+  }, SETTLING);
+  return made;
 }
 
 function fill(made, photo) {
-  if (made.boxes === photo.boxes) return;
+  const layer = made.querySelector("g");
+  if (!layer || made.boxes === photo.boxes) return;
   made.boxes = photo.boxes;
-  made.querySelector("g").replaceChildren(...photo.boxes.flatMap((box) => outlines(box)));
+  layer.replaceChildren(...photo.boxes.flatMap((box) => outlines(box)));
   const standing = photo.finished ? "✓ finished" : `about ${photo.doubt.toFixed(1)} to correct`;
   made.lastChild.textContent = `${counted(photo.boxes.length, "box", "boxes")}, ${standing}`;
 }
@@ -66,10 +79,13 @@ export function drawGrid() {
 
 export function startGrid(open) {
   onOpen = open;
-  for (const id of ["filter", "class-filter", "search"]) $(id).oninput = sortGrid;
-  $("scroller").onscroll = drawGrid;
+  for (const id of ["filter", "class-filter", "search"]) $(id).oninput = () => sortGrid();
+  $("scroller").onscroll = () => {
+    if (!$("grid").hidden) place = $("scroller").scrollTop;
+    drawGrid();
+  };
   new ResizeObserver(drawGrid).observe($("scroller"));
-  sortGrid();
+  returnToGrid();
 }
 
 function cycle(list) {
@@ -82,5 +98,5 @@ export const gridActions = [
   ["f", "Filter", () => cycle($("filter"))],
   ["c", "Class", () => cycle($("class-filter"))],
   ["/", "Search", () => $("search").focus()],
-  ["o", "Sort again", sortGrid],
+  ["o", "Sort again", () => sortGrid()],
 ];

@@ -36,11 +36,12 @@ function onKey(event) {
   if (ctrlKey || metaKey) key = { z: shiftKey ? "y" : "z", y: "y" }[key];
   const actions = [...alwaysActions, ...conflictActions, ...(folder.open ? editorActions : gridActions)];
   const nudge = folder.open && ARROWS[key] && (() => arrow(ARROWS[key], shiftKey));
-  const action = nudge || actions.find(([name]) => name === key)?.[2];
+  const [, , action, atOnce] = nudge ? [key, "", nudge] : (actions.find(([name]) => name === key) ?? []);
   if (!action) return;
   event.preventDefault();
   // A key that is held down must not accept photos that nobody saw.
-  if (!(event.repeat && ["Enter", "e"].includes(key))) inTurn(action);
+  if (atOnce) action();
+  else if (!(event.repeat && ["Enter", "e"].includes(key))) inTurn(action);
 }
 
 function accuracy({ photos, precision, recall }, left) {
@@ -54,10 +55,11 @@ function accuracy({ photos, precision, recall }, left) {
 function warning() {
   const { trouble, unsaved, state } = folder, disputed = inConflict();
   if (disputed) return `${disputed.name} was changed in another tab.`;
+  if (trouble?.status === 403) return "The server was restarted. Open the address that it printed last, in this browser: any unsaved edits will follow.";
   if (trouble && unsaved.size) {
-    return `Not saved: ${trouble}. Keep this tab open: it holds your edits of ${counted(unsaved.size, "photo")}, and tries again.`;
+    return `Not saved: ${trouble.message}. Keep this tab open: it holds your edits of ${counted(unsaved.size, "photo")}, and tries again.`;
   }
-  if (trouble) return `No connection: ${trouble}.`;
+  if (trouble) return `The page is out of date: ${trouble.message}.`;
   return state.problem ? `The model could not learn: ${state.problem}. Your edits are saved.` : "";
 }
 
