@@ -81,7 +81,8 @@ class Concept(Part):
     tiles: int
     rounds: int  # how often it has learned from its own boxes
     growth: np.ndarray  # how much wider and higher the user's boxes are than their segments
-    shift: float = 0.0  # of every logit, so that scores come true in the finished photos
+    # A weight for each feature and an intercept, added to logits: what the finished photos taught.
+    adjustment: np.ndarray | None = None
     doubt: str = ""  # why the set may not have said what is meant
 
     @classmethod

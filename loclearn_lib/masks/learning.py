@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from loclearn_lib.boxes import best_iou, iou
@@ -21,6 +20,7 @@ from loclearn_lib.metrics import PASCAL_IOU
 _FITTING_IOU = 0.6  # of a segment with a user's box
 _MOST_EXAMPLES = 4  # from one photo
 _LEAST_REJECTED_SCORE = 0.1
+_PRIOR_PRECISION = 20.0  # of an adjustment's weights
 _NONE = np.empty((0, 4))
 
 
@@ -68,9 +68,9 @@ class Judge(NamedTuple):
     def __call__(self, concept: Concept, scene: Scene) -> Judged:
         found, known = described(concept, scene)
         objects = rank(self.rankers, found.boxes, known)
-        calibration = np.mean([r.calibration for r in self.rankers], axis=0)
-        calibration[0] += concept.shift
-        scores = objects.probabilities(calibration)
+        scores = objects.probabilities(np.mean([r.calibration for r in self.rankers], axis=0))
+        if (weights := concept.adjustment) is not None:
+            scores = expit(logit(scores) + known[objects.candidates] @ weights[:-1] + weights[-1])
         order = np.argsort(-scores, kind="stable")
         boxes = objects.boxes[order]
         margins = np.tile((boxes[:, 2:] - boxes[:, :2]) * (concept.growth - 1) / 2, 2)
@@ -103,27 +103,34 @@ def concepts(
     found = [_in_box(s, s.rough.boxes[0], s.rough.scores[0]) for s in unfinished if not given]
     rejected = [_in_box(s, box, 1.0) for s in scenes for box in s.rejected[_apart(s.rejected, s)]]
     rejected += known_wrong
-    growth, rounds, shift = _growth(scenes), 0, 0.0
+    growth, rounds, adjustment = _growth(scenes), 0, None
     while True:
         concept = Concept.of(
             scenery, given, found, rejected, tiles=tiles, rounds=rounds, growth=growth
         )
-        yield replace(concept, shift=shift)
+        yield replace(concept, adjustment=adjustment)
         judged = [(scene, judge(concept, scene)) for scene in scenes]
         found = [e for scene, one in judged if not scene.checked for e in _confident(scene, one)]
         rejected += [e for scene, one in judged if scene.checked for e in _mistaken(scene, one)]
-        shift = _shift([(s, one) for s, one in judged if s.checked and len(s.given)])
+        adjustment = _adjustment([(s, one) for s, one in judged if s.checked and len(s.given)])
         rounds += 1
 
 
-def _shift(finished: Sequence[tuple[Scene, Judged]]) -> float:
-    """The likeliest change of all logits, with a standard normal prior."""
+def _adjustment(finished: Sequence[tuple[Scene, Judged]]) -> np.ndarray | None:
+    """A logistic regression of being right, on top of the ranker's logits, by Newton's method."""
     if not finished:
-        return 0.0
+        return None
     logits = logit(np.hstack([one.scores for _, one in finished]).clip(1e-6, 1 - 1e-6))
-    right = sum(first_hits(one.objects.boxes, scene.given).sum() for scene, one in finished)
-    reach = len(logits) + 1
-    return brentq(lambda shift: expit(logits + shift).sum() + shift - right, -reach, reach)
+    right = np.hstack([first_hits(one.objects.boxes, scene.given) for scene, one in finished])
+    x = np.vstack([one.features[one.objects.candidates] for _, one in finished])
+    mean, spread = x.mean(axis=0), x.std(axis=0) + 0.1
+    x = np.column_stack([(x - mean) / spread, np.ones(len(x))])
+    prior, weights = np.append(np.full(len(mean), _PRIOR_PRECISION), 1), np.zeros(x.shape[1])
+    for _ in range(12):
+        scores = expit(logits + x @ weights)
+        curvature = x.T * (scores * (1 - scores) + 0.02) @ x + np.diag(prior)  # damped
+        weights -= np.linalg.solve(curvature, x.T @ (scores - right) + prior * weights)
+    return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (mean / spread))
 
 
 def first_hits(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:

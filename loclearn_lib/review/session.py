@@ -226,15 +226,20 @@ class Review:
             if not left:
                 return None
             name = left[np.random.default_rng(rng).integers(len(left))]
-            self._store.write(
-                sample=(drawn := {name: (turned(self._corrections), self.boxes(name))})
-            )
+            drawn = {name: (turned(self._corrections), self.boxes(name), self.doubt(name))}
+            self._store.write(sample=drawn)
             self._sample = {n: x for n, x in self._sample.items() if n != name} | drawn
             return name
 
     def accuracy(self) -> Accuracy:
-        """Each sampled photo's boxes when it was drawn, against those that the user finished it with."""
-        checked = ((shown, self.correction(name)) for name, shown in self._drawn().items())
+        """Each sampled photo's boxes when it was drawn, against those that the user finished it with.
+
+        The doubtful photos get finished first, so a draw that was worse than all the rest is not of them.
+        """
+        drawn = self._drawn(
+            max(map(self.doubt, self.unfinished()), default=0) if self._sample else 0
+        )
+        checked = ((shown, self.correction(name)) for name, shown in drawn.items())
         counts = [tally(shown, c.kept) for shown, c in checked if c.finished][-_SAMPLE_SIZE:]
         right, boxes, objects = np.reshape(counts, (-1, 3)).T
         return Accuracy(len(counts), share(right, boxes), share(right, objects))
@@ -269,9 +274,11 @@ class Review:
             self._store.write(numbers=numbers)
             self.numbers = self.numbers | numbers
 
-    def _drawn(self) -> dict[str, tuple[Instance, ...]]:
-        now = turned(self._corrections)
-        return {name: shown for name, (then, shown) in self._sample.items() if then == now}
+    def _drawn(self, most_doubt: float = np.inf) -> dict[str, tuple[Instance, ...]]:
+        now, records = turned(self._corrections), self._sample.items()
+        return {
+            n: shown for n, (then, shown, doubt) in records if then == now and doubt <= most_doubt
+        }
 
     def _touch(self, names: Collection[str]) -> None:
         self._revisions = self._revisions | dict.fromkeys(names, self.revision + 1)

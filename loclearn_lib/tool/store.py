@@ -21,8 +21,8 @@ _KINDS: dict[str, TypeAdapter] = {
     "numbers": TypeAdapter(int),
     "proposals": TypeAdapter(tuple[Instance, ...]),  # this and the next two by the photo's name
     "edits": TypeAdapter(Correction),
-    # In the order of the draws: the photos that were `turned` then, and the boxes that it showed.
-    "sample": TypeAdapter(tuple[tuple[str, ...], tuple[Instance, ...]]),
+    # In the order of the draws: the photos that were `turned` then, its boxes, and its doubt.
+    "sample": TypeAdapter(tuple[tuple[str, ...], tuple[Instance, ...], float]),
 }
 _SCHEMA = f"""BEGIN;
 CREATE TABLE records (kind TEXT, name TEXT, json TEXT NOT NULL, PRIMARY KEY (kind, name));

@@ -90,6 +90,7 @@ def test_an_export_has_the_clicked_mask_and_a_split(review, tmp_path):
 def test_only_drawn_photos_count_in_the_estimate_and_none_can_be_shirked(review):
     review.correct(FIRST, [MINE], finished=True)
     assert review.accuracy() == (0, None, None)
+    review.doubt = lambda name: 1.0
     (name,) = {review.draw(np.random.default_rng(seed)) for seed in range(9)}
     shown = review.boxes(name)
     review.correct(name, [shown[0], Instance("other", "", MINE.box)], finished=True)
@@ -98,6 +99,8 @@ def test_only_drawn_photos_count_in_the_estimate_and_none_can_be_shirked(review)
     for instead, photos in ((True, 0), (False, 1)):
         review.correct(FIRST, [MINE], finished=True, instead=instead)
         assert review.accuracy().photos == photos
+    review.doubt = lambda name: 0.5
+    assert review.accuracy().photos == 0  # the rest is of another kind now
 
 
 def test_a_saved_models_examples_outlast_a_correction(label, tmp_path):

@@ -36,7 +36,7 @@ def test_format_1_opens(tmp_path):
     assert (edit.kept[0].mask, edit.rejected[0].box) == (((1, 2, 9, 2, 9, 8),), (20, 0, 30, 9))
     assert (edit.finished, edit.instead, edit.digest, edit.version) == (True, True, "0f", 3)
     assert store.read("proposals") == {"a.jpg": (shown := (bee(20, 0, 30, 9, score=0.5),))}
-    assert store.read("sample") == {"a.jpg": (("a.jpg",), shown)}
+    assert store.read("sample") == {"a.jpg": (("a.jpg",), shown, 0.5)}
 
 
 def test_a_newer_or_a_foreign_file_is_refused_and_kept(tmp_path):
