@@ -1,4 +1,7 @@
-"""Crowds of a class, pasted together. Without them a ranker takes one of many for a part of one."""
+"""Pasted training photos: crowds of one class, and made-up objects of unlike parts.
+
+Without the first a ranker takes one of many for a part, and without the second a wheel for a whole.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +16,8 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import PhotoSet
 
 COLLAGE = "collage"  # the viewpoint of such a set
-_SIDE = 640
+_SIDE, _PART = 640, 256
+_LIMB_PLACES = ([(0.1, 0.85), (0.9, 0.85)], [(0.5, 1.05)], [(0.5, -0.05)])  # as shares of the body
 _MOST_OBJECTS, _TRIES = 40, 200
 _MOST_HIDDEN = 0.3  # of a box
 
@@ -31,6 +35,26 @@ def cut_outs(outlined: Dataset) -> list[Image.Image]:
     return found
 
 
+def compounds(
+    bodies: Sequence[Image.Image],
+    limbs: Sequence[Image.Image],
+    layout: int,
+    rng: np.random.Generator,
+) -> list[Image.Image]:
+    """Objects of one new class: a body, with one or two limbs of another class in the same places."""
+    places = _LIMB_PLACES[layout % len(_LIMB_PLACES)]
+    made = []
+    for body in bodies:
+        canvas, limb = Image.new("RGBA", (3 * _PART, 3 * _PART)), limbs[rng.integers(len(limbs))]
+        canvas.alpha_composite(body.resize((_PART, _PART)), (_PART, _PART))
+        side = round(_PART * rng.uniform(0.7, 1.1) / len(places) ** 0.5)
+        for place in places:
+            x, y = (round(_PART * (1 + share) - side / 2) for share in place)
+            canvas.alpha_composite(limb.resize((side, side)), (x, y))
+        made.append(canvas.crop(canvas.getbbox()))
+    return made
+
+
 def collage_set(
     label: str,
     objects: Sequence[Image.Image],
@@ -43,7 +67,7 @@ def collage_set(
     photos, truth = [], []
     for number, photo in enumerate(scenery):
         canvas = Image.fromarray(photo.pixels()).resize((_SIDE, _SIDE))
-        count = np.clip(rng.uniform(0.1, 0.8) / size**2, 2, _MOST_OBJECTS)
+        count = np.clip(rng.uniform(0.1, 0.8) / size**2, 1 + (size < 0.4), _MOST_OBJECTS)
         truth.append(_paste(canvas, objects, size * rng.lognormal(0, 0.2), int(count), rng))
         canvas.save(path := folder / f"{rng.integers(2**62)}-{number}.jpg", quality=90)
         photos.append(Photo(path))

@@ -1,6 +1,7 @@
 """The sets that the shipped rankers are fitted on."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,13 @@ from loclearn_lib.boxes import area, to_relative
 from loclearn_lib.data.dataset import Annotated
 from loclearn_lib.data.protocol import StudyData, find_data, read_data
 from loclearn_lib.data.sets import ANY, PhotoSet, known_boxes, members
-from loclearn_lib.masks.collages import collage_set, cut_outs
+from loclearn_lib.masks.collages import collage_set, compounds, cut_outs
 from loclearn_lib.masks.localizer import MaskLocalizer
 
 PERSON = "person"
 _PHOTOS, _PEOPLE = 12, 60
 _COLLAGES, _COLLAGE_SIZES = 8, (0.1, 0.18, 0.25, 0.07, 0.2)
+_COMPOUND_SIZE = 0.55
 _LEAST_SIDE = 0.12  # a share of the photo; smaller objects are often left without a box
 
 
@@ -44,19 +46,26 @@ def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
 
 def collages(
     sets: Sequence[PhotoSet], data: StudyData, model: MaskLocalizer, folder: Path
-) -> list[PhotoSet]:
-    """A set of crowds for each of `sets`, on meta-training photos that show neither it nor people."""
-    made = []
-    for k, s in enumerate(sets):
-        rng = np.random.default_rng(k)
-        lacking = [
-            p for p in known_boxes(data.meta_sets) if not {s.label, PERSON} & {*data.labels[p]}
-        ]
+) -> tuple[list[PhotoSet], list[PhotoSet]]:
+    """Crowds of each of `sets`, and compounds of pairs of meta-training classes."""
+    objects = {s.label: cut_outs(model.outline(s.first(_PHOTOS).dataset())) for s in sets}
+
+    def pasted(classes: list[str], images: list, size: float, seed: int) -> list[PhotoSet]:
+        rng, shunned = np.random.default_rng(seed), {*classes, PERSON}
+        lacking = [p for p in known_boxes(data.meta_sets) if not shunned & {*data.labels[p]}]
         scenery = [lacking[n] for n in rng.permutation(len(lacking))[:_COLLAGES]]
-        objects = cut_outs(model.outline(s.first(_PHOTOS).dataset()))
-        size = _COLLAGE_SIZES[k % len(_COLLAGE_SIZES)]
-        made += [collage_set(s.label, objects, scenery, size, folder, rng)] if scenery else []
-    return made
+        return (
+            [collage_set("+".join(classes), images, scenery, size, folder, rng)] if scenery else []
+        )
+
+    crowds, wholes = [], []
+    for k, (label, size) in enumerate(zip(objects, cycle(_COLLAGE_SIZES))):
+        crowds += pasted([label], objects[label], size, k)
+    known = [label for label in objects if any(s.label == label for s in data.meta_sets)]
+    for k, (body, limb) in enumerate(zip(known, known[1:] + known[:1], strict=True)):
+        images = compounds(objects[body], objects[limb], k, np.random.default_rng(k))
+        wholes += pasted([body, limb], images, _COMPOUND_SIZE, k)
+    return crowds, wholes
 
 
 def _of_a_person(entry: Annotated) -> bool:

@@ -73,7 +73,10 @@ def shipped_masks(path: Path | str | None = None) -> "MaskLocalizer":
 
 
 def refit_masks(voc: str, sets: Path) -> Localizer:
-    """As the shipped rankers were: one without each class of the folder `sets`, and one without people."""
+    """As the shipped rankers were: two without each class of the folder `sets`, and two without people.
+
+    One of each pair also trains on compounds. Alone, it merges neighbours, and the other boxes parts.
+    """
     dino = shipped("dino")
     from loclearn_lib.masks import MaskLocalizer, fit_masks
     from loclearn_lib.masks.training_sets import collages, meta_training_sets, people
@@ -83,8 +86,10 @@ def refit_masks(voc: str, sets: Path) -> Localizer:
     real = meta_training_sets(data) + left_out
     model = MaskLocalizer(dino=dino, rounds=2)  # type: ignore[arg-type]
     with TemporaryDirectory() as folder:
-        crowds = collages(real, data, model, Path(folder))
-        return fit_masks(real + crowds, model, left_out=[s.label for s in left_out]).but(rounds=1)
+        crowds, wholes = collages(real, data, model, Path(folder))
+        classes = [s.label for s in left_out]
+        fits = [fit_masks(real + x, model, left_out=classes) for x in (crowds, crowds + wholes)]
+    return model.but(rankers=[ranker for fit in fits for ranker in fit.rankers], rounds=1)
 
 
 def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:
