@@ -66,7 +66,8 @@ class Chapter:
             parameters.get(key, size) == size for key, size in _PUBLISHED_SIZES.items()
         )
         on_6x2 = isinstance(self.data, StudyData) and self.data.is_pascal07_6x2
-        self.claims = Claims(name, on_6x2 and as_published, self._mark_evidence)
+        self._on_published_data = on_6x2 and as_published
+        self.claims = Claims(name, self._on_published_data, self._mark_evidence)
         self._out = Path(parameters["out"])
         on_photos = self.data is not None and not self.data.is_demo
         self._draws_stand_ins = on_photos and not parameters.get("photos", True)
@@ -142,6 +143,8 @@ class Chapter:
 
         The report shows the first at the top of the page too, and both on its front page.
         """
+        if self.data and not self.claims.table().empty and not self._on_published_data:
+            answer += " These are not the photos or the sizes that the published figures are for."
         for role, text in (("answer", answer), ("why", why)):
             if text:
                 display(Markdown(text), metadata={"role": role})
