@@ -45,7 +45,10 @@ def compounds(
     places = _LIMB_PLACES[layout % len(_LIMB_PLACES)]
     made = []
     for body in bodies:
-        canvas, limb = Image.new("RGBA", (3 * _PART, 3 * _PART)), limbs[rng.integers(len(limbs))]
+        canvas, limb = (
+            Image.new("RGBA", (3 * _PART, 3 * _PART)),
+            limbs[int(rng.integers(len(limbs)))],
+        )
         canvas.alpha_composite(body.resize((_PART, _PART)), (_PART, _PART))
         side = round(_PART * rng.uniform(0.7, 1.1) / len(places) ** 0.5)
         for place in places:
@@ -83,7 +86,7 @@ def _paste(
 ) -> np.ndarray:
     boxes = np.empty((0, 4), int)
     for _ in range(_TRIES):
-        image = objects[rng.integers(len(objects))]
+        image = objects[int(rng.integers(len(objects)))]
         scale = size * _SIDE * rng.lognormal(0, 0.25) / np.sqrt(np.prod(image.size))
         width, height = np.rint(scale * np.array(image.size)).astype(int).clip(4, _SIDE).tolist()
         x, y = rng.integers([_SIDE - width + 1, _SIDE - height + 1]).tolist()

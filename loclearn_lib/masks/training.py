@@ -72,7 +72,7 @@ def fit_masks(
         return by_class
 
     first = played([s for s in stages if s.photo_set.label not in left_out], Judge(()), 0)
-    every = played(stages, Judge([_ranker(first, steps // 2, random_state)]), model.rounds)
+    every = played(stages, Judge([_ranker(first, -(-steps // 2), random_state)]), model.rounds)
     rankers = {
         label: _ranker({c: x for c, x in every.items() if c != label}, steps, random_state + k)
         for k, label in enumerate(left_out)

@@ -50,7 +50,8 @@ def without_truth(figure: Figure) -> Figure:
     (legend,) = figure.legends
     legend.remove()
     names = [text.get_text() for text in legend.texts]
-    figure.legend(legend.legend_handles[1:], names[1:], loc="outside upper center", ncols=6)
+    lines = [line for line in legend.legend_handles if line]
+    figure.legend(lines[1:], names[1:], loc="outside upper center", ncols=6)
     return figure
 
 
