@@ -127,6 +127,12 @@ def solid(logits: np.ndarray, zoom: int) -> np.ndarray:
     return cv2.drawContours(mask, specks, -1, (0,), cv2.FILLED)
 
 
+def bounds(mask: np.ndarray) -> np.ndarray:
+    """The relative box of a square mask."""
+    x, y, width, height = np.divide(cv2.boundingRect(mask), len(mask))
+    return np.array([x, y, x + width, y + height])
+
+
 def _window(level: Tensor, corner: np.ndarray, reach: int, cells: int) -> Tensor:
     x, y, side = np.append(corner, reach) * (level.shape[-1] // cells)
     return level[:, y : y + side, x : x + side]

@@ -3,19 +3,24 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from torch import Tensor
 
 from loclearn_lib.boxes import area, iou, to_pixels
 from loclearn_lib.data.dataset import Instance
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.segmenter import Segmenter, solid
+from loclearn_lib.deep.segmenter import Segmenter, bounds, solid
 from loclearn_lib.masks.outlines import ZOOM, as_polygons, traced
-from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, out_of_tile, tile_boxes
+from loclearn_lib.masks.tiles import (
+    LEAST_TILE,
+    crop,
+    into_tile,
+    nearest_tile,
+    out_of_tile,
+    tile_boxes,
+)
 
 _SAME_IOU = 0.9
-_LEAST_TILE = 200  # pixels
 
 
 class Choices(NamedTuple):
@@ -30,7 +35,7 @@ def at_point(
 ) -> Choices:
     """`point` is in pixels. Where the user has zoomed in, the segmenter looks closer too."""
     relative = np.divide(point, photo.size).clip(0, 1)[None]
-    closer = min(zoom, max(photo.size) / _LEAST_TILE)
+    closer = min(zoom, max(photo.size) / LEAST_TILE)
     tiles = tile_boxes(1 if closer < 2.5 else 3 if closer < 5 else 7, overlap=0.5)
     tile = tiles[nearest_tile(relative, tiles)[0]]
     embedding = _embedding(segmenter, photo, tuple(tile))
@@ -39,8 +44,7 @@ def at_point(
     for logits in masks.logits[np.argsort(-masks.quality)]:
         if not (mask := solid(logits, ZOOM)).any():
             continue
-        x, y, width, height = np.divide(cv2.boundingRect(mask), len(mask))
-        inner = np.array([x, y, x + width, y + height])
+        inner = bounds(mask)
         box = to_pixels(out_of_tile(inner, tile), photo.size)
         if all(iou(box, np.array(other.box)) < _SAME_IOU for other in found):
             pieces = [out_of_tile(piece, tile) for piece in traced(mask, inner)]

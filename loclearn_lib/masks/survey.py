@@ -14,7 +14,7 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.backbone import Backbone, one_thread, stretch
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.pretrained import ACCELERATOR, quick_precision
-from loclearn_lib.deep.segmenter import Masks, Segmenter, solid
+from loclearn_lib.deep.segmenter import Masks, Segmenter, bounds, solid
 from loclearn_lib.masks.prompts import principal_axes, region_centres, spots
 from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, on_grid, out_of_tile, tile_boxes
 from loclearn_lib.runtime.cache import Arrays, cached
@@ -144,8 +144,7 @@ def _measured(masks: Masks, tile: np.ndarray, grid: int) -> list[tuple]:
     for logits, quality in zip(*masks, strict=True):
         if quality < _LEAST_QUALITY or not (mask := solid(logits, 2)).any():
             continue
-        x, y, width, height = np.divide(cv2.boundingRect(mask), len(mask))
-        box = np.array([x, y, x + width, y + height])
+        box = bounds(mask)
         if not (np.isclose(box, WHOLE) & ~np.isclose(tile, WHOLE)).any():  # or the tile cut it off
             stability = (logits > 1).sum() / (logits > -1).sum()
             shares = on_grid(mask, tile, grid)

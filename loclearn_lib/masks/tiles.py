@@ -8,14 +8,14 @@ import numpy as np
 from loclearn_lib.boxes import area, to_pixels
 
 _SMALL_SIDES = {2: 0.12, 4: 0.035}  # a share of the photo under which an object needs these tiles
-_LEAST_TILE = 200  # pixels; a closer look would show nothing new
+LEAST_TILE = 200  # pixels; a closer look would show nothing new
 
 
 def tiles_for(boxes: np.ndarray, longest_side: float) -> int:
     """The tiles along each side that give the smaller of some relative boxes a few patches each."""
     side = np.quantile(np.sqrt(area(boxes)), 0.25) if len(boxes) else 1
     needed = (n for n, small in _SMALL_SIDES.items() if side < small)
-    return max((n for n in needed if n * _LEAST_TILE <= longest_side), default=1)
+    return max((n for n in needed if n * LEAST_TILE <= longest_side), default=1)
 
 
 def tile_boxes(count: int, overlap: float = 0.0) -> np.ndarray:

@@ -1,8 +1,9 @@
 """A review of one labelling job: what each photo shows, and what a correction does."""
 
+import operator
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
@@ -18,7 +19,7 @@ from loclearn_lib.metrics import Estimate
 from loclearn_lib.review.accuracy import share, tally
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable
-from loclearn_lib.tool.corrections import Correction, still_valid, turned
+from loclearn_lib.tool.corrections import Correction, edit_count, still_valid, turned
 from loclearn_lib.tool.job import Job, open_proposals
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import check_share
@@ -40,10 +41,6 @@ class Accuracy(NamedTuple):
     photos: int
     precision: Estimate | None
     recall: Estimate | None
-
-
-def _call(function: Callable, *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 class Review:
@@ -77,6 +74,7 @@ class Review:
         self._learned = self.numbers.get("learned", 0)  # by the model on disk
         self._batches = deque(names for part in self.job.parts() for names in model.batches(part))
         self.revision, self._revisions = 1, dict.fromkeys(self.job.photos, 1)
+        self._doubts: dict[str, tuple[int, float]] = {}  # with the revision that each is of
         self._lock, self._held = RLock(), ExitStack()
 
     @classmethod
@@ -88,8 +86,7 @@ class Review:
             raise refusal
         require_writable(out, "the corrections")
         with ExitStack() as held:
-            held.enter_context(claimed(out))
-            store = held.enter_context(closing(Store(out / FILE)))
+            store = held.enter_context(claimed(out))
             if not (job := store.read("job").get("")):
                 raise refusal
             for path in (p for p in (*job.photos.values(), *job.negatives) if not p.is_file()):
@@ -118,7 +115,7 @@ class Review:
 
     @property
     def edit_count(self) -> int:
-        return sum(edit.version for edit in self._edits.values())
+        return edit_count(self._edits)
 
     @property
     def stale(self) -> bool:
@@ -141,11 +138,15 @@ class Review:
 
     def doubt(self, name: str) -> float:
         """The mistakes that the scores expect in a photo, and one more if it has no box at all."""
-        if (correction := self.correction(name)).finished:
+        correction, revision = self.correction(name), self._revisions[name]
+        if correction.finished:
             return 0.0
-        scores = np.array([i.score for i in open_proposals(self._proposals[name], correction)])
-        shown = scores >= self.job.min_score
-        return float(np.where(shown, 1 - scores, scores).sum() + (not self.boxes(name)))
+        if self._doubts.get(name, (0, 0))[0] != revision:  # each poll of the page asks for all
+            proposed = open_proposals(self._proposals[name], self.correction(name))
+            scores = np.array([i.score for i in proposed])
+            mistakes = np.where(scores >= self.job.min_score, 1 - scores, scores).sum()
+            self._doubts[name] = revision, float(mistakes + (not self.boxes(name)))
+        return self._doubts[name][1]
 
     def unfinished(self) -> list[str]:
         return [name for name in self.job.photos if not self.correction(name).finished]
@@ -197,7 +198,7 @@ class Review:
         for _ in self.learning():
             pass
 
-    def learning(self, call: Callable = _call) -> Iterator[float]:
+    def learning(self, call: Callable = operator.call) -> Iterator[float]:
         """The same in steps, with the share that is done. `call` runs a function, here or elsewhere.
 
         If it is broken off, the next one starts with the photos that it did not reach.
@@ -253,7 +254,7 @@ class Review:
         formats: Collection[str] = (),
         masks: bool = False,
         val: float = 0.0,
-        call: Callable = _call,
+        call: Callable = operator.call,
     ) -> None:
         """Write the folder anew, as `label` would, with the boxes that the photos show now."""
         assert self.out is not None

@@ -122,7 +122,7 @@ def claims_table(records: Records, claims: pd.DataFrame) -> str:
 
     Examples
     --------
-    >>> "<table" in claims_table({}, pd.DataFrame({"chapter": []}))
+    >>> '<table class="claims">' in claims_table({}, pd.DataFrame({"chapter": []}))
     True
     """
     return _templates.get_template("claims.html").render(records=records, claims=claims)

@@ -12,6 +12,7 @@ from loclearn_lib.data.inputs import Note, as_written, read_given
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.tool.preparing import check_class
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Correction:
             box, label = np.rint(i.box).clip(0, np.tile(photo.size, 2)), i.label.strip()
             if not (box[2:] > box[:2]).all():
                 raise InputError(f"the box {i.box} has no pixel of {photo.path.name}")
-            if not (label and label.isprintable()):
-                raise InputError(f"a class needs a name of printable characters, not {i.label!r}")
+            check_class(label)
             if any(len(piece) < 6 or len(piece) % 2 for piece in i.mask):
                 raise InputError("each piece of a mask needs an x and a y for three points or more")
             label, corners = spelling.setdefault(class_name(label), label), box.astype(int).tolist()
@@ -66,6 +66,11 @@ def still_valid(edits: Corrections, photos: Mapping[str, Path]) -> dict[str, Cor
     """Those whose photo is still there. Another card has its own IMG_0001.jpg."""
     present = {name: Photo(photos[name]).__fingerprint__() for name in edits.keys() & photos.keys()}
     return {name: edit for name, edit in edits.items() if edit.digest == present.get(name)}
+
+
+def edit_count(edits: Corrections) -> int:
+    """It grows with every edit, so it tells whether a model or a file is behind them."""
+    return sum(edit.version for edit in edits.values())
 
 
 def turned(corrections: Corrections) -> tuple[str, ...]:

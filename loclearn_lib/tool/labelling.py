@@ -1,7 +1,7 @@
 """`label_photos()`, and `loclearn label`."""
 
 from collections.abc import Collection
-from contextlib import ExitStack, closing
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,13 @@ from loclearn_lib.data.reading import Labels
 from loclearn_lib.export.output import write_result
 from loclearn_lib.localization.result import Result
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.tool.corrections import Correction, Corrections, read_corrections, still_valid
+from loclearn_lib.tool.corrections import (
+    Correction,
+    Corrections,
+    edit_count,
+    read_corrections,
+    still_valid,
+)
 from loclearn_lib.tool.job import MIN_SCORE, Job
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import (
@@ -22,7 +28,7 @@ from loclearn_lib.tool.preparing import (
     find_files,
     start_workers,
 )
-from loclearn_lib.tool.store import FILE, Store, claimed
+from loclearn_lib.tool.store import FILE, claimed
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
@@ -82,11 +88,7 @@ def label_photos(
         raise InputError("a model that is given with --using learns nothing from --negatives")
     named, others = find_files(paths, negatives, notes.add)
     check_places(out, formats, [*named.values(), *others.values()], with_model=True)
-    with ExitStack() as held:
-        store = None
-        if out is not None:
-            held.enter_context(claimed(Path(out)))
-            store = held.enter_context(closing(Store(Path(out, FILE))))
+    with nullcontext() if out is None else claimed(Path(out)) as store:
         earlier, edits = (store.read("job").get(""), store.read("edits")) if store else (None, {})
         old = list(earlier.groups) if earlier and edits and not earlier.by_folder else []
         saved = None if using is None else _saved(using, label)
@@ -120,7 +122,7 @@ def label_photos(
         _note_outcome(job, model, result, corrections, notes.add)
         if store and out is not None:
             write_result(Path(out), result, formats, notes, model)
-            count = sum(edit.version for edit in edits.values())
+            count = edit_count(edits)
             numbers = {"written": count, "learned": 0 if saved else count}
             records: dict = {"job": {"": job}, "proposals": proposals, "edits": edits}
             store.write("proposals", "sample", numbers=numbers, **records)

@@ -51,10 +51,14 @@ def check_places(
 def check_options(min_score: float, label: str, jobs: int) -> None:
     if not 0 <= min_score <= 1:
         raise InputError(f"the least score must be from 0 to 1, not {min_score!r}")
-    if not (label.strip() and label.isprintable()):
-        raise InputError(f"the class needs a name of printable characters, not {label!r}")
+    check_class(label)
     if not (isinstance(jobs, Integral) and 0 <= jobs <= 1024):
         raise InputError(f"jobs must be a whole number from 0 to 1024, not {jobs!r}")
+
+
+def check_class(label: str) -> None:
+    if not (label.strip() and label.isprintable()):
+        raise InputError(f"the class needs a name of printable characters, not {label!r}")
 
 
 def check_share(val: float) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +73,8 @@ class Store:
 
 
 @contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """One `label` or `review` at a time has a folder."""
+def claimed(out: Path) -> Iterator[Store]:
+    """A folder's store. One `label` or `review` at a time has it."""
     with ExitStack() as stack:
         lock = out / ".review.lock"
         try:
@@ -82,7 +82,8 @@ def claimed(out: Path) -> Iterator[None]:
         except Timeout:
             raise InputError(f"{out} is in use by another `label` or `review`: stop that") from None
         try:
-            yield
+            with closing(Store(out / FILE)) as store:
+                yield store
         finally:
             with suppress(OSError):  # Windows removes it on release
                 lock.unlink()
