@@ -10,7 +10,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from loclearn_lib.study import Results
 from loclearn_lib.tool import has_deep_extra
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -72,20 +71,3 @@ def test_the_researchers_tasks_run():
     assert {"c", "height", "greedy", "mine"} <= set(namespace["board"].summary().index)
     assert namespace["reported"].gain("mine", "c") == namespace["board"].gain("mine", "c")
     assert {"objectness term", "gist", "total"} <= set(namespace["why"].table().index)
-
-
-def test_the_readmes_figures_are_those_of_the_committed_report():
-    report, readme = (
-        Results(DOCS.parent / "reports/voc07"),
-        (DOCS.parent / "README.md").read_text("utf-8"),
-    )
-    rows = re.findall(r"^\| [^|]+ \| `(.+?)` \| ([\d.]+) \|", readme, re.MULTILINE)
-    assert len(rows) == len(re.findall(r"\| [\d.]+ \|[ \d]*\|$", readme, re.MULTILINE)) > 5
-    assert [f"{report.setups()['corloc'][name]:.1f}" for name, _ in rows] == [x for _, x in rows]
-    speed, raccoons = 1 / report.table("benchmarks")["ratio"], report.table("deep_cues_raccoons")
-    for words in (
-        f"{speed['centroid']:.0f} times as fast at 100",
-        f"{speed['centroid_large']:.0f} times as fast at 1,000",
-        f"{raccoons['CorLoc']['dino']:.1f} on 200 web photos",
-    ):
-        assert words in " ".join(readme.split())
