@@ -99,9 +99,13 @@ def test_divide_and_conquer_is_algorithm_1(model, demo, total, part, sizes):
 
 def test_subproblems_that_span_several_tasks_keep_their_indices(model, demo):
     large = model.but(n_windows=600, solver="centroid")
-    (divided,) = divide(large, demo.test_sets[:1], 1700)
-    expected = large.predict_problem(divided.part(2)).labels[0]
-    assert (divided.first_labels[2] - divided.cuts[2] == expected).all()
+    (divided,) = divide(large, demo.test_sets[:1], 2900)
+    for k in (2, 4):  # a task holds four parts
+        part = divided.part(k)
+        crf = large.loop().first_crf(part.describe(large.cues)[0])
+        expected = crf.energy(large.predict_problem(part).labels[0])
+        # Some windows tie, and which of them wins is the processor's rounding.
+        assert crf.energy(divided.first_labels[k] - divided.cuts[k]) == approx(expected)
 
 
 def test_long_codes_give_nearly_the_float_tables(model, demo):
