@@ -5,13 +5,13 @@ import json
 import signal
 import sys
 import time
-import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from loclearn_lib.runtime.cache import cache_bytes, cache_dir, clear_cache
+from loclearn_lib.runtime.devices import use_device
 from loclearn_lib.runtime.errors import InputError
 
 
@@ -53,8 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--pin", metavar="BOXES", type=Path, help="corrected boxes, in any label format")
     add("--top", metavar="K", type=int, default=1, help="the most boxes in a photo")
     add("--min-score", metavar="S", type=float, default=0.0, help="leave out boxes below this")
-    add("--class", metavar="NAME", dest="label", default="object", help="the class's name")
-    add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
+    add("--class", metavar="NAME", dest="label", help="the class's name")
+    add("--format", metavar="LIST", help="label files: any of coco,voc,yolo; or none")
     add("--parameters", metavar="FILE", type=Path, help="from `loclearn fit`, for the shipped ones")
 
     label = commands.add_parser("label", help="box every instance, and make a training set")
@@ -69,8 +69,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--negatives", metavar="DIR", type=Path, help="photos without the object")
     add("--using", metavar="MODEL", type=Path, help="the model.npz of an earlier run")
     add("--min-score", metavar="S", type=float, help="leave out boxes below this; 0.3 by default")
-    add("--format", metavar="LIST", default="", help="label files: any of coco,voc,yolo")
-    add("--masks", action="store_true", help="add COCO segmentations and YOLO polygons")
+    add("--format", metavar="LIST", help="label files: any of coco,voc,yolo; or none")
+    add(
+        "--masks",
+        action=argparse.BooleanOptionalAction,
+        help="add COCO segmentations and YOLO polygons",
+    )
     add("--val", metavar="SHARE", type=float, help="hold out this share of the photos, such as 0.2")
     add("--review", action="store_true", help="then open the page on which to correct the boxes")
 
@@ -85,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.set_defaults(command=_evaluate)
     add = evaluate.add_argument
     add("boxes", metavar="BOXES", type=Path, help="such as boxes.csv")
-    add("truth", metavar="TRUTH", type=Path, help="CSV, COCO, VOC, YOLO or Label Studio labels")
+    add("truth", metavar="TRUTH", type=Path, help="true boxes, in any label format")
     add("--class", metavar="NAME", dest="label", help="needed if the truth has several")
     add("--iou", type=float, default=0.5, help="a box is right above this overlap; 0.5 by default")
     add("--photos", metavar="DIR", type=Path, help="the photos, if the labels need their sizes")
@@ -107,6 +111,10 @@ def _parser() -> argparse.ArgumentParser:
     for add in (study.add_argument, localize.add_argument, label.add_argument, fit.add_argument):
         add("--jobs", metavar="N", type=int, help="worker processes; one for each core by default")
         add("--scheduler", metavar="ADDRESS", help="run the work on this Dask scheduler")
+    for add in (localize.add_argument, label.add_argument):
+        add("--fresh", action="store_true", help="forget the options of the last run into DIR")
+    for command in (study, localize, label, review, fit):
+        command.add_argument("--device", metavar="auto|cpu|cuda|mps", help="for the large models")
 
     compare = commands.add_parser("compare", help="one table over several runs of the study")
     compare.set_defaults(command=_compare)
@@ -165,6 +173,7 @@ def _localize(arguments: argparse.Namespace) -> None:
         "min_score",
         "out",
         "label",
+        "fresh",
     )
     boxes = localize(
         arguments.photos,
@@ -180,7 +189,8 @@ def _label(arguments: argparse.Namespace) -> None:
     from loclearn_lib.tool import label_photos
 
     options = {name: value for name, value in vars(arguments).items() if value is not None}
-    del options["command"], options["format"], options["review"]
+    for name in ("command", "format", "review"):
+        options.pop(name, None)
     result = label_photos(options.pop("photos"), formats=_formats(arguments), **options)
     _report(len(result.table()), arguments.out, with_gallery=not arguments.review)
     if arguments.review:
@@ -194,7 +204,7 @@ def _review(arguments: argparse.Namespace) -> None:
         print(page.url, flush=True)
         print("Each edit is saved at once. Ctrl-C ends the page.", file=sys.stderr)
         if not arguments.no_browser:
-            webbrowser.open(page.url)
+            page.open_in_browser()
         while True:
             time.sleep(1)
     if page.review.unwritten:
@@ -204,8 +214,10 @@ def _review(arguments: argparse.Namespace) -> None:
         )
 
 
-def _formats(arguments: argparse.Namespace) -> set[str]:
-    return set(arguments.format.lower().replace(",", " ").split())
+def _formats(arguments: argparse.Namespace) -> set[str] | None:
+    if arguments.format is None:
+        return None
+    return set(arguments.format.lower().replace(",", " ").split()) - {"none"}
 
 
 def _report(boxes: int, out: Path, with_gallery: bool = True) -> None:
@@ -296,6 +308,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parser().parse_args(argv)
+        if device := getattr(arguments, "device", None):
+            use_device(device)
         arguments.command(arguments)
     except InputError as error:
         return _fail(str(error), 2)

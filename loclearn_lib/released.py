@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from loclearn_lib.data import Annotated, Dataset, Instance, Photo, PhotoSet
-from loclearn_lib.data.dataset import CORNERS, Corners
-from loclearn_lib.data.formats import WRITERS, read_label_file
+from loclearn_lib.data.annotations import CORNERS, Corners
+from loclearn_lib.data.reading import read_label_file
 from loclearn_lib.distances import DistanceOverlap
 from loclearn_lib.export.output import ENTRIES, write_result
 from loclearn_lib.localization import (
@@ -170,7 +170,7 @@ def write_output(
 def _write(
     kind: str, path: Path, photos: Mapping[str, Photo], boxes: pd.DataFrame, label: str
 ) -> None:
-    WRITERS[kind](path, _dataset(photos, boxes, label))
+    _dataset(photos, boxes, label).save(path, kind)
 
 
 FORMATS = {kind: (entry, partial(_write, kind)) for kind, entry in ENTRIES.items()}

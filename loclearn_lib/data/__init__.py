@@ -1,12 +1,13 @@
 """Photos, datasets in every format, and the sets of the study."""
 
-from loclearn_lib.data.dataset import Annotated, Dataset, Instance
-from loclearn_lib.data.formats.voc import read_voc
+from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData, load_data
 from loclearn_lib.data.reading import read_dataset
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
+from loclearn_lib.data.voc_folder import read_voc
 from loclearn_lib.runtime.lazy import released_names
 
 __all__ = [

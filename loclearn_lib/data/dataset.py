@@ -1,107 +1,20 @@
 """Photos with their objects: what every reader gives, and every writer, score and drawing takes."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
+from loclearn_lib.data.annotations import COLUMNS, Annotated, class_name
+from loclearn_lib.data.formats import save_labels
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.summary import summarised
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Corners = tuple[float, float, float, float]
-Polygons = tuple[tuple[float, ...], ...]  # the pieces of a mask, each as x, y, x, y, …
-CORNERS = ["xmin", "ymin", "xmax", "ymax"]
-COLUMNS = ["filename", *CORNERS, "score", "rank", "class", "source"]
-UNNAMED = "object"  # the class that a format which needs one is given
-SHARES = (1, 1)  # the size of a photo whose boxes are shares of it
-
-
-def class_name(text: object) -> str:
-    """One spelling for a class: in lower case, on one line, with composed accents."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).lower().split())
-
-
-@dataclass(frozen=True)
-class Instance:
-    """One object, true or predicted. Readers give `label` and `pose` in lower case.
-
-    Parameters
-    ----------
-    label, pose : its class and its viewpoint; either may be empty.
-    box : `(xmin, ymin, xmax, ymax)` in pixels, from zero and half-open.
-    difficult, truncated : as in PASCAL VOC.
-    crowd : as in COCO: a region of many objects, and none itself.
-    score, rank : of a prediction; rank 1 is a photo's best.
-    source : of a prediction: "model", or "user" for a pin.
-    mask : the outline of each of its pieces, as x, y, x, y, … in pixels; or empty.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import Instance
-    >>> Instance("bee", "", (10, 20, 50, 60), score=0.9).box
-    (10, 20, 50, 60)
-    """
-
-    label: str
-    pose: str
-    box: Corners
-    difficult: bool = False
-    truncated: bool = False
-    crowd: bool = False
-    score: float | None = None
-    rank: float | None = None
-    source: str = ""
-    mask: Polygons = field(default=(), repr=False)
-
-
-@summarised
-@dataclass(frozen=True)
-class Annotated:
-    """A photo and its objects.
-
-    Parameters
-    ----------
-    photo, instances : a `Photo`, and a tuple of `Instance`.
-    name : in tables and label files; the file's own by default.
-    alias : a second guess at the photo that a label file means.
-    size : the (width, height) that the boxes are for, where a label file tells it.
-    split : "train" or "val", in a training set that has both.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import Annotated, Instance, Photo
-    >>> Annotated(Photo("a.jpg"), (Instance("bee", "", (10, 20, 50, 60)),)).boxes()
-    array([[10, 20, 50, 60]])
-    """
-
-    photo: Photo
-    instances: tuple[Instance, ...]
-    name: str = ""
-    alias: str = ""
-    size: tuple[int, int] | None = field(default=None, compare=False)
-    split: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "name", self.name or self.photo.path.name)
-
-    @property
-    def objects(self) -> list[Instance]:
-        """The instances that are not crowds."""
-        return [i for i in self.instances if not i.crowd]
-
-    def boxes(self, label: str | None = None) -> np.ndarray:
-        """The (K, 4) boxes of one class, or of all."""
-        kept = [i.box for i in self.objects if label in (None, i.label)]
-        return np.array(kept).reshape(-1, 4)
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,6 +25,7 @@ class Dataset(Sequence[Annotated]):
     ----------
     entries : an `Annotated` for each photo.
     name : in messages: the file that it was read from.
+    declared : the classes in the order of their numbers, those that have no box too.
 
     Examples
     --------
@@ -124,6 +38,7 @@ class Dataset(Sequence[Annotated]):
 
     entries: Sequence[Annotated]
     name: str = "the dataset"
+    declared: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -133,7 +48,9 @@ class Dataset(Sequence[Annotated]):
 
     def __getitem__(self, key: Any) -> Any:
         found = self.entries[key]
-        return Dataset(found, self.name) if isinstance(key, slice) else found
+        return (
+            Dataset(found, self.name, declared=self.declared) if isinstance(key, slice) else found
+        )
 
     def __repr__(self) -> str:
         counts = Counter(i.label for entry in self for i in entry.instances)
@@ -177,7 +94,7 @@ class Dataset(Sequence[Annotated]):
         entries = [
             replace(e, instances=tuple(replace(i, label=label) for i in e.instances)) for e in self
         ]
-        return replace(self, entries=entries)
+        return replace(self, entries=entries, declared=(label,))
 
     def table(self) -> pd.DataFrame:
         """A row for each box, with the columns of `boxes.csv`."""
@@ -194,13 +111,5 @@ class Dataset(Sequence[Annotated]):
 
     def save(self, path: Path | str, format: str | None = None) -> None:
         """Write "coco" or "csv" to a file, by default as its suffix says; or "voc" or "yolo" to a folder."""
-        from loclearn_lib.data.formats import writer
-
-        write = writer(format or ("coco" if Path(path).suffix.lower() == ".json" else "csv"))
-        if format in ("voc", "yolo") and any(
-            Path(path).rglob("*.xml" if format == "voc" else "*.txt")
-        ):
-            raise InputError(
-                f"{path} holds labels, which would mix with these: name another folder"
-            )
-        write(Path(path), self)
+        kind = format or ("coco" if Path(path).suffix.lower() == ".json" else "csv")
+        save_labels(Path(path), kind, self.entries, self.declared)

@@ -11,11 +11,12 @@ import cv2
 import numpy as np
 import pillow_heif
 import tifffile
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 MOST_PIXELS = 80_000_000  # below the size at which Pillow warns
-END_OF_JPEG = b"\xff\xd9"
+END_OF_JPEG, _START_OF_SCAN = b"\xff\xd9", b"\xff\xda"
+_COLOUR_SEGMENTS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")  # they say what the values mean
 # Not `exif_transpose`, which also rewrites the EXIF and fails on the odd tags of some cameras.
 _TURNS = dict(zip(range(2, 9), map(Image.Transpose, (0, 3, 1, 5, 4, 6, 2)), strict=True))
 
@@ -53,21 +54,34 @@ def upright(path: Path, side: int) -> Image.Image:
         return _rgb(_turned(image, orientation))
 
 
-def is_plain(path: Path) -> bool:
-    """Whether any reader sees what `upright` does, and its suffix tells its format."""
-    try:
-        with Image.open(path) as image:
-            return (
-                image.format == Image.registered_extensions().get(path.suffix.lower())
-                and image.mode in ("L", "RGB")
-                and not (image.has_transparency_data or getattr(image, "is_animated", False))
-                and header(path)[1] == 1
-                and np.max(image.getexif().get(Tag.BitsPerSample, 8)) == 8
-                and not _is_deep_png(path)
-                and (image.format != "JPEG" or path.read_bytes().endswith(END_OF_JPEG))
-            )
-    except UnidentifiedImageError:
-        return False
+def bare_jpeg(path: Path) -> bytes | None:
+    """The same pixels without the metadata. None unless it is a JPEG that every reader sees alike."""
+    content = path.read_bytes()
+    if not content.startswith(b"\xff\xd8") or header(path)[1] != 1:
+        return None
+    with Image.open(path) as image:
+        if image.mode not in ("L", "RGB"):
+            return None
+    kept, start = [content[:2]], 2
+    while (marker := content[start : start + 2]) != _START_OF_SCAN:
+        if not re.fullmatch(rb"\xff[\xc0-\xfe]", marker):
+            return None
+        segment = content[start : start + 2 + int.from_bytes(content[start + 2 : start + 4])]
+        if marker < b"\xff\xe0" or segment[4:].startswith(_COLOUR_SEGMENTS):
+            kept.append(segment)
+        start += len(segment)
+    end = content.find(END_OF_JPEG, start)  # a phone may append a video, or a second photo
+    return b"".join([*kept, content[start:end], END_OF_JPEG]) if end > 0 else None
+
+
+def count_pages(path: Path) -> int:
+    """Smaller versions of one picture, and the extra views of a phone's JPEG, are no pages."""
+    with path.open("rb") as file:
+        if _tiff_tags(file):
+            with tifffile.TiffFile(file) as tiff:
+                return sum(not getattr(page, "subfiletype", 0) & 0b101 for page in tiff.pages)
+        image = Image.open(file)
+        return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
 
 def _tiff_tags(file: BinaryIO) -> dict[int, Any]:

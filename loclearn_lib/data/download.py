@@ -4,7 +4,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from loclearn_lib.data.formats.common import made
+from loclearn_lib.data.formats.writer import made
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import InputError
 

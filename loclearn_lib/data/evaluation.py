@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Corners, Dataset
+from loclearn_lib.data.annotations import SHARES, UNNAMED, Annotated, Corners
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.precision import detection_scores
 from loclearn_lib.data.reading import Labels, as_dataset, matched, read_dataset
 from loclearn_lib.data.sizes import like
@@ -90,13 +91,15 @@ def evaluate(
     if not 0 <= iou < 1:
         raise InputError(f"the IoU must be at least 0 and below 1, not {iou}")
     by_file = photos and isinstance(truth, Path | str)
-    true = _of_class(read_dataset(str(truth), photos) if by_file else as_dataset(truth), label)
-    if not any(entry.objects for entry in true):
-        raise InputError(f"{true.name}: there are no boxes in it")
+    true = read_dataset(str(truth), photos) if by_file else as_dataset(truth)
     if isinstance(boxes, Path | str) and Path(boxes, "boxes.csv").is_file():
         boxes = Path(boxes, "boxes.csv")  # in a folder that `localize` wrote; VOC XML has no ranks
+    predicted = as_dataset(boxes, Path(truth) if isinstance(truth, Path | str) else None)
+    predicted, true = _named_like(predicted, true), _of_class(_named_like(true, predicted), label)
+    if not any(entry.objects for entry in true):
+        raise InputError(f"{true.name}: there are no boxes in it")
     named = next((name for name in true.classes if name != UNNAMED), None)
-    predicted = _of_class(as_dataset(boxes), label or named)
+    predicted = _of_class(predicted, label or named)
     pairs = [
         _in_one_size(found or replace(entry, instances=()), entry, true.name)
         for found, entry in zip(_counterparts(predicted, true), true, strict=True)
@@ -141,6 +144,23 @@ def _counterparts(dataset: Dataset, other: Dataset) -> list[Annotated | None]:
             f" and {other.name} such as {other[0].name!r}"
         )
     return found
+
+
+def _named_like(dataset: Dataset, other: Dataset) -> Dataset:
+    """YOLO's classes, where no file names them, have the names that the other side gives those numbers."""
+    numbered = [label or "0" for label in dataset.declared]
+    if not numbered or numbered != [str(k) for k in range(len(numbered))]:
+        return dataset
+    if dataset.declared == ("",) and len(other.classes) < 2:
+        return dataset
+    names = dict(zip(dataset.declared, other.declared, strict=False))
+    entries = [
+        replace(
+            e, instances=tuple(replace(i, label=names.get(i.label, i.label)) for i in e.instances)
+        )
+        for e in dataset
+    ]
+    return replace(dataset, entries=entries)
 
 
 def _of_class(dataset: Dataset, label: str | None) -> Dataset:

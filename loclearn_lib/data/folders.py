@@ -12,7 +12,7 @@ PHOTO_SUFFIXES = {
     ".jfi", ".jfif", ".jif", ".jpe", ".jpeg", ".jpg", ".mpo", ".pjp", ".pjpeg",
 }  # fmt: skip
 MANIFEST = "loclearn.json"  # marks a folder that `loclearn localize` wrote to
-_OUTPUT_WITH_COPIES = ("datumaro", "thumbnails", "yolo")
+_OUTPUT_WITH_COPIES = ("datumaro", "thumbnails", "upright", "yolo")
 # The thumbnails, bins and snapshots of Synology, QNAP, macOS and Windows.
 _SYSTEM_FOLDERS = {
     "@eadir", "#recycle", "#snapshot", "@__thumb", "@recycle", "@recently-snapshot", "@transcode",

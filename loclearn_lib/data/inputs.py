@@ -1,18 +1,21 @@
 """A user's photos and pinned boxes, checked before the long work."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.boxes import best_iou
+from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.folders import find_photos
-from loclearn_lib.data.formats import read_label_file
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.reading import Labels, as_dataset, with_photos
+from loclearn_lib.data.reading import Labels, as_dataset, read_label_file, with_photos
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.thumbnails import thumbnail
+from loclearn_lib.runtime import errors
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map
 
@@ -20,6 +23,7 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 AnyPhotos = Dataset | PhotoSet | str | PathLike[str] | Iterable[Photo | str | PathLike[str]]
 Note = Callable[[str], None]
 MOST_PHOTOS = 20_000
+_REPEATED_IOU = 0.95
 
 
 def named_photos(photos: AnyPhotos) -> list[tuple[str, Photo]]:
@@ -57,13 +61,16 @@ def named_paths(paths: Paths, note: Note, leave_out: Collection[Path] = ()) -> d
 
 
 def readable(named: Mapping[str, Path], note: Note) -> Dataset:
-    """The photos that can be decoded. Each of the others is named."""
-    faults = dict(zip(named, parallel_map(_fault, named.items(), "reading photos"), strict=True))
-    if all(faults.values()):
-        raise InputError(f"no photo can be used: {next(iter(faults.values()))}")
-    for fault in filter(None, faults.values()):
-        note(f"Skipped {fault}.")
-    return Dataset([Annotated(Photo(p), (), name) for name, p in named.items() if not faults[name]])
+    """The photos that can be decoded. Each of the others is named, as is one with further pages."""
+    checked = dict(zip(named, parallel_map(_check, named.items(), "reading photos"), strict=True))
+    if not (usable := [name for name, (pages, _) in checked.items() if pages]):
+        raise InputError(f"no photo can be used: {next(iter(checked.values()))[1]}")
+    for name, (pages, fault) in checked.items():
+        if fault:
+            note(f"Skipped {fault}.")
+        elif pages > 1:
+            note(f"{name} has {pages} pages, and {pages - 1} after the first were left out.")
+    return Dataset([Annotated(Photo(named[name]), (), name) for name in usable])
 
 
 def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dict[str, np.ndarray]:
@@ -78,18 +85,41 @@ def read_given(
     labels: Labels, named: Mapping[str, Path], label: str | None
 ) -> dict[str, np.ndarray]:
     """The same, with (0, 4) for a photo that is listed and has no box of the class."""
-    dataset, found = as_written(labels), {}
+    dataset = as_written(labels)
     dataset = dataset.of_class(label) if len(dataset.classes) > 1 else dataset
+    return {entry.name: entry.boxes().astype(np.int32) for entry in as_drawn(dataset, named)}
+
+
+def as_drawn(dataset: Dataset, named: Mapping[str, Path]) -> list[Annotated]:
+    """A user's boxes on the `named` photos: each once, by rank, and in whole pixels inside its photo."""
+    entries, repeats = [], 0
     for entry in with_photos(dataset, named):
-        size = np.tile(entry.photo.size, 2) if entry.objects else np.ones(4)
-        ranked = sorted(entry.objects, key=lambda i: i.rank or 0)
-        given = np.rint([i.box for i in ranked]).reshape(-1, 4)
-        boxes = found[entry.name] = given.clip(0, size).astype(np.int32)
-        if (abs(given - boxes) > 1 + 0.05 * size).any() or (boxes[:, 2:] <= boxes[:, :2]).any():
-            raise InputError(
-                f"{dataset.name}: a box of {entry.name!r} does not fit its {size[0]} × {size[1]} pixels"
-            )
-    return found
+        kept: list[Instance] = []
+        for instance in sorted(entry.instances, key=lambda i: i.rank or 0):
+            box = _whole_pixels(np.array(instance.box, float), entry, dataset.name)
+            same_class = np.reshape([i.box for i in kept if i.label == instance.label], (-1, 4))
+            if best_iou(box, same_class) > _REPEATED_IOU:
+                repeats += 1
+            else:
+                kept.append(replace(instance, box=tuple(box.tolist())))
+        entries.append(replace(entry, instances=tuple(kept)))
+    if repeats:
+        errors.note(f"{dataset.name}: boxes that repeat another, passed over: {repeats:,}.")
+    return entries
+
+
+def _whole_pixels(given: np.ndarray, entry: Annotated, source: str) -> np.ndarray:
+    size = np.tile(entry.photo.size, 2)
+    if in_shares(given[None])[0]:
+        raise InputError(
+            f"{source}: a box of {entry.name!r} is in shares of the photo, and must be in pixels"
+        )
+    box = np.rint(given).clip(0, size).astype(int)
+    if (abs(np.rint(given) - box) > 1 + 0.05 * size).any() or (box[2:] <= box[:2]).any():
+        raise InputError(
+            f"{source}: a box of {entry.name!r} does not fit its {size[0]} × {size[1]} pixels"
+        )
+    return box
 
 
 def as_written(labels: Labels) -> Dataset:
@@ -99,17 +129,18 @@ def as_written(labels: Labels) -> Dataset:
 
 def in_shares(boxes: np.ndarray) -> np.ndarray:
     """Which of (K, 4) boxes seem to be shares of their photo, which may overshoot a little."""
-    return (boxes.max(axis=1) < 1.5) & (boxes % 1).any(axis=1)
+    return (boxes.max(axis=1) < 2) & (boxes % 1).any(axis=1)
 
 
-def _fault(named: tuple[str, Path]) -> str:
+def _check(named: tuple[str, Path]) -> tuple[int, str]:
+    """A photo's number of pages; or 0, and why it cannot be used."""
     name, photo = named[0], Photo(named[1])
     if name != name.encode(errors="replace").decode():
-        return f"{name!a}: its name is not valid UTF-8"
+        return 0, f"{name!a}: its name is not valid UTF-8"
     try:
         if not photo.path.is_file():  # a pipe would be waited on for ever
-            return f"{name}: no such file"
+            return 0, f"{name}: no such file"
         thumbnail(photo)
+        return max(photo.pages, 1), ""
     except InputError as error:
-        return str(error).replace(str(photo.path), name)
-    return ""
+        return 0, str(error).replace(str(photo.path), name)

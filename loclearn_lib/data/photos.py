@@ -1,7 +1,6 @@
 """A photo on disk: its identity, its size and its pixels."""
 
 import hashlib
-import shutil
 import struct
 import warnings
 import zlib
@@ -16,7 +15,7 @@ import numpy as np
 from PIL import Image
 from tifffile import TiffFileError
 
-from loclearn_lib.data.decoding import MOST_PIXELS, header, is_plain, upright
+from loclearn_lib.data.decoding import MOST_PIXELS, bare_jpeg, count_pages, header, upright
 from loclearn_lib.runtime.errors import InputError
 
 WORKING_SIDE = 500  # PASCAL VOC's size, for which the published parameters were set
@@ -60,10 +59,15 @@ class Photo:
         object.__setattr__(self, "path", Path(self.path).absolute())
 
     def __fingerprint__(self) -> str:
-        return _digest(*self._version())
+        return self.digest
 
     def __repr__(self) -> str:
         return f"Photo({self.path.name!r})"
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the file."""
+        return _digest(*self._version())
 
     @property
     def id(self) -> str:
@@ -87,21 +91,32 @@ class Photo:
         with _reading(self.path):
             return np.asarray(upright(self.path, side).resize((width, height), reducing_gap=2))
 
-    def save_plain(self, stem: Path) -> None:
-        """Write it for a trainer: upright, of 8 bits, and with a common suffix added to `stem`."""
+    @property
+    def pages(self) -> int:
+        """Of a TIFF, or the frames of an animation. Only the first is ever read."""
+        with _reading(self.path):
+            return count_pages(self.path)
+
+    def save_plain(self, stem: Path) -> Path:
+        """Write it for a trainer, with a common suffix added to `stem`.
+
+        The copy is upright and of 8 bits, and has no metadata: that may say where it was taken.
+        """
         kept = self.path.suffix.lower() in _PLAIN
         target = stem.with_name(stem.name + (self.path.suffix if kept else ".jpg"))
         with _reading(self.path):
-            image = None if kept and is_plain(self.path) else upright(self.path, max(self.size))
+            jpeg = bare_jpeg(self.path) if target.suffix.lower() in (".jpg", ".jpeg") else None
+            image = None if jpeg else upright(self.path, max(self.size))
+        target.unlink(missing_ok=True)  # it may be a link to another copy
         if image is None:
-            shutil.copyfile(self.path, target)
+            target.write_bytes(jpeg or b"")
         else:
-            image.info.clear()  # it may hold the turn that has been made
-            image.save(target, **_PLAIN[target.suffix.lower()])
+            Image.fromarray(np.asarray(image)).save(target, **_PLAIN[target.suffix.lower()])
+        return target
 
     def rng(self, *seeds: int) -> np.random.Generator:
         """Random numbers of this photo's own, the same in any set, order or process."""
-        return np.random.default_rng([int(self.__fingerprint__()[:15], 16), *seeds])
+        return np.random.default_rng([int(self.digest[:15], 16), *seeds])
 
     def _version(self) -> tuple[Path, int, int, int]:
         with _reading(self.path):

@@ -1,15 +1,14 @@
-"""Average precision, precision and recall by COCO's rules."""
+"""Average precision, precision and recall by COCO's rules, less its limit of 100 boxes a photo."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from loclearn_lib.boxes import area, intersection, iou
-from loclearn_lib.data.dataset import Annotated
+from loclearn_lib.data.annotations import Annotated
 
 _THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
-_MOST_BOXES = 100  # of a photo
 
 
 def detection_scores(
@@ -20,7 +19,7 @@ def detection_scores(
     scores: list[float] = []
     outcomes = []
     for found, true in pairs:
-        best = sorted(found.objects, key=lambda i: (-(i.score or 0), i.rank or 0))[:_MOST_BOXES]
+        best = sorted(found.objects, key=lambda i: (-(i.score or 0), i.rank or 0))
         scores += [i.score or 0 for i in best]
         outcomes.append(_outcomes(np.reshape([i.box for i in best], (-1, 4)), true, thresholds))
     ranked = np.concatenate(outcomes)[np.argsort(np.negative(scores), kind="stable")]

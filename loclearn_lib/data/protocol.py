@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from loclearn_lib.boxes import area
-from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.data.annotations import Annotated
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.demo.figures import META_FIGURES, TEST_FIGURES
 from loclearn_lib.data.demo.folder import demo_folder, is_demo_scene
 from loclearn_lib.data.download import download_voc07
-from loclearn_lib.data.formats.voc import read_voc
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import read_folder_of_sets
 from loclearn_lib.data.sets import ANY, POSES, PhotoSet, derive_sets, members
+from loclearn_lib.data.voc_folder import read_voc
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
 

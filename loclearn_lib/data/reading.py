@@ -1,6 +1,5 @@
 """From a label file and a folder of photos to a `Dataset`."""
 
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -9,15 +8,16 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from loclearn_lib.data.dataset import SHARES, Annotated, Dataset, class_name
-from loclearn_lib.data.folders import find_photos, is_hidden
-from loclearn_lib.data.formats import read_label_file, table
-from loclearn_lib.data.formats.common import noting
+from loclearn_lib.data.annotations import SHARES, Annotated, class_name
+from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.folders import files_under, find_photos, is_hidden, is_photo
+from loclearn_lib.data.formats import read_labels, table
+from loclearn_lib.data.formats.reader import Reader
 from loclearn_lib.data.names import match_names
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.sizes import on_photo, size_on_disk, unsized
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import InputError, note
 
 Labels: TypeAlias = Dataset | PhotoSet | pd.DataFrame | Path | str
 
@@ -27,7 +27,7 @@ def read_dataset(labels: Path | str, photos: Path | str | None = None) -> Datase
 
     Parameters
     ----------
-    labels : a file or folder of VOC, COCO, YOLO, Label Studio or CSV labels.
+    labels : a file or folder of labels, in any format that docs/photos.md lists.
     photos : their folder; by default they are looked for beside the labels.
 
     Returns
@@ -50,6 +50,12 @@ def read_dataset(labels: Path | str, photos: Path | str | None = None) -> Datase
     return dataset
 
 
+def read_label_file(path: Path, truth: Path | None = None) -> Dataset:
+    """With the names and sizes that the labels state, and no search for their photos."""
+    entries, declared = read_labels(path, truth)
+    return Dataset(entries, str(path), declared=declared)
+
+
 def with_photos(dataset: Dataset, files: Mapping[str, Path]) -> Dataset:
     """Each entry with the one of `files` that it means, under that one's name and in its pixels."""
     names = matched(dataset, files, "the photos")
@@ -69,16 +75,18 @@ def matched(dataset: Dataset, known: Mapping[str, object], whose: str) -> dict[s
         raise InputError(f"{dataset.name} against {whose}: {error}") from None
 
 
-def as_dataset(labels: Labels) -> Dataset:
+def as_dataset(labels: Labels, truth: Path | None = None) -> Dataset:
     """Whatever holds boxes by photo. A label file's photos are used if they are near, not needed."""
     if isinstance(labels, Dataset):
         return labels
     if isinstance(labels, PhotoSet):
         return labels.dataset()
     if isinstance(labels, pd.DataFrame):
-        with noting(name := Path("the table")) as odd:
-            return Dataset(table.parse(labels.to_csv(lineterminator="\r\n"), name, odd), str(name))
-    dataset = read_label_file(Path(labels))
+        reader, name = Reader(), Path("the table")
+        entries = table.parse(labels.to_csv(lineterminator="\r\n"), name, reader)
+        reader.report(name)
+        return Dataset(entries, str(name))
+    dataset = read_label_file(Path(labels), truth)
     with suppress(InputError):
         if folder := _photos_near(Path(labels), dataset):
             files = find_photos(folder)[0]
@@ -108,8 +116,9 @@ def _on_photos(dataset: Dataset) -> Dataset:
     entries = [on_photo(entry, dataset.name) for entry in dataset]
     pairs = zip(dataset, entries, strict=True)
     if moved := sum(bool(e.instances) and e.size not in (SHARES, new.size) for e, new in pairs):
-        note = f"states another size for {moved:,} of its photos; their boxes were mapped"
-        print(f"{dataset.name}: {note}.", file=sys.stderr)
+        note(
+            f"{dataset.name}: states another size for {moved:,} of its photos; their boxes were mapped."
+        )
     return replace(dataset, entries=entries)
 
 
@@ -127,4 +136,5 @@ def _photos_near(labels: Path, dataset: Dataset) -> Path | None:
     apart = labels.is_dir() or holder.name.lower() in ("annotations", "labels")
     places = [holder, holder.parent] if apart else [holder]
     folders = (place / name for place in places for name in ("JPEGImages", "images", "photos"))
-    return next(filter(Path.is_dir, folders), None)
+    beside = labels.is_dir() and any(map(is_photo, files_under(labels)))
+    return next(filter(Path.is_dir, folders), holder if beside else None)

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from loclearn_lib.boxes import area
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance
+from loclearn_lib.data.annotations import UNNAMED, Annotated, Instance
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from loclearn_lib.data.dataset import SHARES, Annotated
+from loclearn_lib.data.annotations import SHARES, Annotated
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
@@ -51,21 +51,29 @@ def _mapped(entry: Annotated, size: Size, orientation: int, source: str) -> Anno
     if entry.size in (None, size) or not entry.instances:
         return replace(entry, size=size)
     stated = entry.size or size
-    corners = np.reshape([i.box for i in entry.instances], (-1, 2, 2)) / stated
+    turned = False
     if SHARES not in (stated, size):
         upright = _same_shape(stated, size)
         turned = not upright and orientation in _MIRRORED and _same_shape(stated[::-1], size)
+        reach = (np.reshape([i.box for i in entry.instances], (-1, 2)) / stated).max()
         # Another shape may be a stretch, a crop or padding; a box outside belies the stated size.
-        if not (upright or turned) or corners.max() > 1.02:
+        if not (upright or turned) or reach > 1.02:
             raise InputError(
                 f"{source}: the boxes of {entry.name!r} are for {stated[0]} × {stated[1]} pixels and"
                 f" the photo has {size[0]} × {size[1]}; how they map is not certain"
             )
+
+    def moved(coordinates: tuple[float, ...]) -> np.ndarray:
+        points = np.reshape(coordinates, (-1, 2)) / stated
         if turned:
-            corners = corners[..., ::-1]
-            corners = np.sort(np.where(_MIRRORED[orientation], 1 - corners, corners), axis=1)
-    boxes = (corners * size).round(9 if size == SHARES else 3).reshape(-1, 4).tolist()
-    instances = (replace(i, box=tuple(b)) for i, b in zip(entry.instances, boxes, strict=True))
+            points = np.where(_MIRRORED[orientation], 1 - points[:, ::-1], points[:, ::-1])
+        return (points * size).round(9 if size == SHARES else 3)
+
+    instances = []
+    for i in entry.instances:
+        x0, y0, x1, y1 = np.sort(moved(i.box), axis=0).ravel().tolist()
+        mask = tuple(tuple(moved(piece).ravel().tolist()) for piece in i.mask)
+        instances.append(replace(i, box=(x0, y0, x1, y1), mask=mask))
     return replace(entry, instances=tuple(instances), size=size)
 
 

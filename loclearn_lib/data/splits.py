@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.data.annotations import Annotated
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.demo.figures import TEST_FIGURES
 from loclearn_lib.data.demo.folder import is_demo_scene
-from loclearn_lib.data.formats.voc import read_voc
 from loclearn_lib.data.protocol import find_data, is_voc, read_data, split_classes
 from loclearn_lib.data.sets import PhotoSet, derive_sets
+from loclearn_lib.data.voc_folder import read_voc
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.fingerprint import fingerprint
 from loclearn_lib.runtime.summary import summarised

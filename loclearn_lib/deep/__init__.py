@@ -1,8 +1,9 @@
 """The deep cue: DINOv2 patch tokens. It needs the `deep` extra."""
 
-from loclearn_lib.deep.backbone import Backbone, one_thread
+from loclearn_lib.deep.backbone import Backbone
 from loclearn_lib.deep.cue import Dino
 from loclearn_lib.deep.ddt import ddt, largest_component
+from loclearn_lib.deep.devices import one_thread
 from loclearn_lib.deep.localizer import Described, DinoLocLearn
 from loclearn_lib.deep.meta_training import fit_dino
 

@@ -1,7 +1,6 @@
 """A self-supervised vision transformer, and the three things that we read from it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -12,14 +11,13 @@ import torch
 from torch import Tensor
 
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.deep.devices import arithmetic
 from loclearn_lib.deep.neighbours import Neighbours
 from loclearn_lib.deep.patches import grid_of
-from loclearn_lib.deep.pretrained import as_input, load_pretrained
+from loclearn_lib.deep.pretrained import DINOV2, as_input, load_pretrained, on_device
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
-
-DEFAULT_MODEL = "facebook/dinov2-with-registers-small"
 
 
 @summarised
@@ -53,11 +51,11 @@ class Backbone(Part):
     112
     """
 
-    name: str = DEFAULT_MODEL
+    name: str = DINOV2
     grid: int = 28  # patches along each side of a photo
 
-    def __fingerprint__(self) -> tuple[str, int]:
-        return self.digest, self.grid
+    def __fingerprint__(self) -> tuple:
+        return self.digest, self.grid, arithmetic()
 
     @property
     def digest(self) -> str:
@@ -85,13 +83,13 @@ class Backbone(Part):
     @torch.no_grad()
     def forward(self, squares: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """The model's own work: its output, and the input of its last layer."""
-        output = _load(self.name)[0](as_input(squares), output_hidden_states=True)
+        output = on_device(_load(self.name)[0])(as_input(squares), output_hidden_states=True)
         return output.last_hidden_state.float(), output.hidden_states[-2].float()
 
     @torch.no_grad()
     def read(self, output: Tensor, last_input: Tensor) -> Encoded:
         """What we keep of a forward pass."""
-        model = _load(self.name)[0]
+        model = on_device(_load(self.name)[0])
         # Asking the model for attention maps would make it keep all rows of all layers.
         last, heads = model.encoder.layer[-1], model.config.num_attention_heads
         query, key = [m for m in last.attention.modules() if isinstance(m, torch.nn.Linear)][:2]
@@ -108,32 +106,6 @@ class Backbone(Part):
             torch.stack([attention.mean(dim=1), attention.amax(dim=1)], dim=1).half(),
             *Neighbours.of(tokens),
         )
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """PyTorch has threads of its own, which would crowd the other workers.
-
-    Parameters
-    ----------
-    None.
-
-    Returns
-    -------
-    A context in which it has one.
-
-    Examples
-    --------
-    >>> with one_thread():
-    ...     torch.get_num_threads()
-    1
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def stretch(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -23,7 +22,6 @@ from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
 from loclearn_lib.deep.networks import Networks
 from loclearn_lib.deep.patches import square
-from loclearn_lib.deep.pretrained import DEVICE
 from loclearn_lib.deep.proposals import CANDIDATES, Survey, propose
 from loclearn_lib.inference.solvers import Solver
 from loclearn_lib.localization.candidates import Candidates, chosen
@@ -212,11 +210,10 @@ class DinoLocLearn(Localizer):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        tensor = partial(torch.tensor, device=DEVICE)
-        networks = [Networks().to(DEVICE).eval() for _ in state["networks"]]
+        networks = [Networks().eval() for _ in state["networks"]]
         for network, arrays in zip(networks, state["networks"], strict=True):
-            network.load_state_dict({name: tensor(x) for name, x in arrays.items()})
-        backgrounds = [Background(*map(tensor, pair)) for pair in state["backgrounds"]]
+            network.load_state_dict({name: torch.tensor(x) for name, x in arrays.items()})
+        backgrounds = [Background(*map(torch.tensor, pair)) for pair in state["backgrounds"]]
         return cls(**state).but(backgrounds=backgrounds, networks=networks)
 
     def _candidates(
@@ -253,5 +250,5 @@ def _belief(
     described: Described, boxes: Sequence[np.ndarray] | np.ndarray, weights: np.ndarray
 ) -> Tensor:
     relative = [to_relative(box, p.size) for box, p in zip(boxes, described.photos, strict=True)]
-    corners = torch.tensor(np.array(relative), dtype=torch.float, device=DEVICE)
+    corners = torch.tensor(np.array(relative), dtype=torch.float)
     return box_belief(corners, described.encoded.grid) * corners.new_tensor(weights)[:, None]

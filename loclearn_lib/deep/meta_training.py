@@ -13,13 +13,13 @@ from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.deep.backbone import DEFAULT_MODEL, Backbone, Encoded
+from loclearn_lib.deep.backbone import Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.episodes import Episodes
 from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.deep.patches import coverage
-from loclearn_lib.deep.pretrained import DEVICE
+from loclearn_lib.deep.pretrained import DINOV2
 from loclearn_lib.deep.training import train
 from loclearn_lib.deep.variations import Objects, collage
 from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
@@ -65,7 +65,7 @@ def fit_dino(
     >>> fit_dino(StudyData("few", [], data.meta_sets, known, {}), examples=2, steps=1).unseen
     [['bird'], ['house']]
     """
-    backbone, rng = Backbone(model or DEFAULT_MODEL).check(), np.random.default_rng(random_state)
+    backbone, rng = Backbone(model or DINOV2).check(), np.random.default_rng(random_state)
     sets = data.meta_sets + data.hard_sets
     photos = list(dict.fromkeys(photo for photo_set in sets for photo in photo_set.photos))
     labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
@@ -134,7 +134,7 @@ def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Backgr
     With even a tenth of the weight inside, the heads of dogs are whitened away.
     """
     members = [n for n, shown in enumerate(objects) if label in shown]
-    boxes = [torch.tensor(np.vstack(list(objects[n].values())), device=DEVICE) for n in members]
+    boxes = [torch.tensor(np.vstack(list(objects[n].values()))) for n in members]
     inside = torch.stack([coverage(corners, encoded.grid).amax(dim=0) for corners in boxes])
     return Background.of(encoded.tokens[members], 1.001 - inside)
 

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor
 
 from loclearn_lib.deep.backbone import stretch
-from loclearn_lib.deep.pretrained import ACCELERATOR, as_input, load_pretrained, quick_precision
+from loclearn_lib.deep.devices import arithmetic, device, quick_precision
+from loclearn_lib.deep.pretrained import SAM2, as_input, load_pretrained, on_device
 from loclearn_lib.runtime.stored import Part
 
-DEFAULT_SEGMENTER = "facebook/sam2.1-hiera-tiny"
 _CELL, _STRIDE = 16, 4  # in pixels: a cell of the embedding, and a pixel of a mask
 _SPECK = 0.1  # of the largest piece of a mask
-_CELLS_AT_ONCE = 2048 if ACCELERATOR.type == "cpu" else 2**17
+_CELLS_ON_CPU, _CELLS_ON_GPU = 2048, 2**17  # that are decoded at once
 
 
 class Masks(NamedTuple):
@@ -40,11 +40,15 @@ class Segmenter(Part):
     32
     """
 
-    name: str = DEFAULT_SEGMENTER
+    name: str = SAM2
     side: int = 512  # it was trained at 1,024, which costs five times as much
 
-    def __fingerprint__(self) -> tuple[str, int]:
-        return _load(self.name, self.side)[1], self.side
+    def __fingerprint__(self) -> tuple:
+        return _load(self.name, self.side)[1], self.side, arithmetic()
+
+    @property
+    def _model(self) -> Any:
+        return on_device(_load(self.name, self.side)[0])
 
     def check(self) -> Self:
         """Load the model now, so that a wrong name is refused before any long work."""
@@ -59,7 +63,7 @@ class Segmenter(Part):
     @torch.no_grad()
     def embed(self, pixels: np.ndarray) -> list[Tensor]:
         """Features of the pixels, stretched to a square, from the finest to the coarsest."""
-        model = _load(self.name, self.side)[0]
+        model = self._model
         with quick_precision():
             levels = model.get_image_embeddings(as_input([stretch(pixels, (self.side,) * 2)]))
         return [*(x[0].float() for x in levels), model.get_image_wide_positional_embeddings()[0]]
@@ -71,9 +75,9 @@ class Segmenter(Part):
         With a `reach`, the decoder sees only a window of so many cells around a point, which costs
         in proportion. A mask that the window cuts off gets a quality of 0.
         """
-        prompts = torch.tensor(points * self.side - 0.5, dtype=torch.float, device=ACCELERATOR)
-        labels = torch.ones(len(points), 1, 1, dtype=torch.int, device=ACCELERATOR)
-        model, reach = _load(self.name, self.side)[0], min(reach or self.cells, self.cells)
+        prompts = torch.tensor(points * self.side - 0.5, dtype=torch.float, device=device())
+        labels = torch.ones(len(points), 1, 1, dtype=torch.int, device=device())
+        model, reach = self._model, min(reach or self.cells, self.cells)
         sparse = model.prompt_encoder(prompts[:, None, None], labels, None, None)[0]
         corners = np.rint(points * self.cells - reach / 2).clip(0, self.cells - reach).astype(int)
         return self._decode(embedding, sparse, corners, reach, several=True)
@@ -81,8 +85,8 @@ class Segmenter(Part):
     @torch.no_grad()
     def in_boxes(self, embedding: list[Tensor], boxes: np.ndarray) -> Masks:
         """One mask for each of (K, 4) relative boxes."""
-        prompts = torch.tensor(boxes * self.side - 0.5, dtype=torch.float, device=ACCELERATOR)
-        model = _load(self.name, self.side)[0]
+        prompts = torch.tensor(boxes * self.side - 0.5, dtype=torch.float, device=device())
+        model = self._model
         sparse = model.prompt_encoder(None, None, prompts[:, None], None)[0]
         corners = np.zeros((len(boxes), 2), int)
         return self._decode(embedding, sparse, corners, self.cells, several=False)
@@ -95,10 +99,11 @@ class Segmenter(Part):
         reach: int,
         several: bool,
     ) -> Masks:
-        model, scale = _load(self.name, self.side)[0], _CELL // _STRIDE
+        model, scale = self._model, _CELL // _STRIDE
         no_mask = model.prompt_encoder.no_mask_embed.weight.reshape(1, -1, 1, 1)
         logits = np.full((len(corners), 3 if several else 1, *[self.side // _STRIDE] * 2), -20, "f")
-        quality, step = np.zeros(logits.shape[:2], "f"), max(1, _CELLS_AT_ONCE // reach**2)
+        at_once = _CELLS_ON_CPU if device() == "cpu" else _CELLS_ON_GPU
+        quality, step = np.zeros(logits.shape[:2], "f"), max(1, at_once // reach**2)
         for rows in (slice(start, start + step) for start in range(0, len(corners), step)):
             fine, middle, coarse, places = (
                 torch.stack([_window(level, c, reach, self.cells) for c in corners[rows]])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loclearn_lib.boxes import area, best_iou, intersection, iou
-from loclearn_lib.data.dataset import Annotated
+from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.localization.result import Detections, Result
 from loclearn_lib.metrics import PASCAL_IOU, Estimate
 from loclearn_lib.runtime.summary import summarised

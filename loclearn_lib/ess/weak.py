@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.data.annotations import Annotated
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.localization.localizer import Localizer
 
 

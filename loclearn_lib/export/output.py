@@ -1,25 +1,27 @@
 """The output folder. A run replaces what an earlier run wrote there, and never what a person did."""
 
-import json
-from collections.abc import Collection, Iterable, Sequence
-from os.path import realpath
+import shutil
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from os.path import lexists, realpath
 from pathlib import Path
+from typing import Any
 
-from loclearn_lib.data.dataset import COLUMNS, Dataset
-from loclearn_lib.data.folders import MANIFEST, PHOTO_SUFFIXES
+from loclearn_lib.data.annotations import COLUMNS
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.formats import WRITERS, table
-from loclearn_lib.data.formats.common import read_json
+from loclearn_lib.data.formats.writer import TrainingSet, made
 from loclearn_lib.export.datumaro import write_datumaro
 from loclearn_lib.export.gallery import write_gallery
+from loclearn_lib.export.manifest import Manifest, guests, own_files, state
 from loclearn_lib.localization.localizer import Localizer
-from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.files import digest_of, require_writable, staging, uninterrupted
+from loclearn_lib.runtime.errors import InputError, Notes
+from loclearn_lib.runtime.files import recover, require_writable, staging, swap_in
 
-FORMAT = 1
 LOCALIZE_COLUMNS = COLUMNS[:7]
 ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
+MODEL, SPLIT, REVIEW = "model.npz", "split.csv", "review.sqlite"
 _ALWAYS = ("boxes.csv", "index.html", "thumbnails")
-_DATUMARO, _MODEL, _SPLIT = "datumaro", "model.npz", "split.csv"
+_WITH_COCO_OR_VOC = _DATUMARO, _UPRIGHT = "datumaro", "upright"
 
 
 def check_output(
@@ -48,25 +50,25 @@ def check_output(
     []
     """
     out = Path(out)
-    for name in set(formats) - set(ENTRIES):
-        raise InputError(f"unknown format {name!r}: choose from {', '.join(ENTRIES)}")
+    if unknown := set(formats) - set(ENTRIES):
+        raise InputError(f"unknown format {min(unknown)!r}: choose from {', '.join(ENTRIES)}")
     require_writable(out, "the boxes")
-    written = _manifest(out / MANIFEST)
-    every = [*_ALWAYS, *ENTRIES.values(), _DATUMARO, _MODEL, _SPLIT]
-    present = [entry for entry in every if (out / entry).exists()]
-    ours = [entry for entry in present if written.get(entry) == _state(out / entry)]
-    twins = [_DATUMARO] if {"coco", "voc"} & set(formats) else []
-    for entry in (
-        *_ALWAYS,
-        *(ENTRIES[name] for name in formats),
-        *twins,
-        *[_MODEL, _SPLIT] * with_model,
+    recover(out)
+    written = Manifest.read(out).entries
+    if not with_model and (
+        (out / REVIEW).exists() or (MODEL in written and (out / MODEL).exists())
     ):
-        if entry in present and entry not in ours:
-            whose = "was changed since the last run" if entry in written else "is not from loclearn"
-            raise InputError(
-                f"{out / entry} {whose} and would be lost: move it, or name another --out"
-            )
+        raise InputError(
+            f"{out} holds the work of `label`, whose model and corrections would be lost: name"
+            " another --out, or go on there with `label` or `review`"
+        )
+    every = [*_ALWAYS, *ENTRIES.values(), *_WITH_COCO_OR_VOC, MODEL, SPLIT]
+    present = [entry for entry in every if own_files(out / entry)]
+    ours = [entry for entry in present if written.get(entry) == state(out / entry)]
+    needed = [*_ALWAYS, *(ENTRIES[name] for name in formats)]
+    needed += _WITH_COCO_OR_VOC if {"coco", "voc"} & set(formats) else ()
+    needed += [MODEL, SPLIT] if with_model else []
+    _refuse_to_lose(out, [entry for entry in needed if entry in present and entry not in ours])
     replaced = {Path(realpath(out / entry)) for entry in ours}
     for path in inputs:
         if replaced & set(Path(realpath(path)).parents):
@@ -82,8 +84,11 @@ def write_result(
     formats: Collection[str] = (),
     notes: Sequence[str] = (),
     model: Localizer | None = None,
+    *,
+    polygons: bool = True,
+    job: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write `boxes.csv`, the gallery and the label files; aside first, and then by a row of renames.
+    """Write `boxes.csv`, the gallery and the label files. A failure leaves the folder as it was.
 
     Parameters
     ----------
@@ -92,6 +97,8 @@ def write_result(
     formats : any of "coco", "voc" and "yolo".
     notes : sentences for the top of the gallery.
     model : the one that found every instance, to save as `model.npz`.
+    polygons : whether YOLO gets the masks, if every box has one.
+    job : what a rerun should remember, for `loclearn.json`.
 
     Returns
     -------
@@ -106,65 +113,52 @@ def write_result(
     >>> len(read_dataset("three-scenes/yolo"))
     3
     """
-    out, inputs = Path(out), [photo.path for photo in result.photos]
+    out, notes = Path(out), Notes(notes)
     wide = model is not None or any(i.source == "user" for e in result for i in e.instances)
-    splits = [entry.split for entry in result]
-    with staging(out, "the boxes") as old:
-        earlier = check_output(out, formats, inputs, with_model=model is not None or any(splits))
-        new = old / "new"
+    with staging(out, "the boxes") as new:
+        earlier = check_output(out, formats, (p.path for p in result.photos), model is not None)
         table.write(new / "boxes.csv", result, COLUMNS if wide else LOCALIZE_COLUMNS, blanks=False)
-        write_gallery(new, result, notes)
         if model is not None:
-            model.save(new / _MODEL)
-        if any(splits):
-            table.write_splits(new / _SPLIT, result)
-        for kind in formats:
-            WRITERS[kind](new / ENTRIES[kind], result)
-        write_datumaro(new / _DATUMARO, result, formats)
-        entries = {path.name: _state(path) for path in sorted(new.iterdir())}
-        sizes = {
-            entry.name: entry.photo.size for entry in result
-        }  # a table has none, for `evaluate`
-        (new / MANIFEST).write_text(
-            json.dumps({"format": FORMAT, "entries": entries, "sizes": sizes})
+            model.save(new / MODEL)
+        if split := [entry for entry in result if entry.split]:
+            table.write_splits(new / SPLIT, split)
+        if formats:
+            labels = TrainingSet.of(result, result.declared, notes.add)
+            labels.polygons &= polygons
+            _write_labels(new, out, labels, formats)
+        write_gallery(new, result, notes)
+
+        entries = {path.name: state(path) for path in sorted(new.iterdir())}
+        _refuse_to_lose(out, [x for x in entries if x not in earlier and own_files(out / x)])
+        sizes = {entry.name: entry.photo.size for entry in result}
+        Manifest(entries, sizes, dict(job or {})).write(new)
+        for entry in {*earlier, *entries}:
+            _take_guests_along(out, new, entry)
+        swap_in(new, sorted(path.name for path in new.iterdir()), earlier)
+
+
+def _write_labels(new: Path, out: Path, labels: TrainingSet, formats: Collection[str]) -> None:
+    if twins := sorted({"coco", "voc"} & set(formats)):
+        labels.copy_turned(new / _UPRIGHT, out / _UPRIGHT)
+        write_datumaro(new / _DATUMARO, labels, twins)
+    for kind in formats:
+        WRITERS[kind](new / ENTRIES[kind], labels)
+
+
+def _refuse_to_lose(out: Path, entries: list[str]) -> None:
+    if entries:
+        changed = entries[0] in Manifest.read(out).entries
+        whose = "was changed since the last run" if changed else "is not from loclearn"
+        raise InputError(
+            f"{out / entries[0]} {whose} and would be lost: move it, or name another --out"
         )
-        with uninterrupted():
-            for entry in earlier:
-                (out / entry).replace(old / entry)
-            for entry in (MANIFEST, *entries):
-                (new / entry).replace(out / entry)
 
 
-def _manifest(path: Path) -> dict[str, str]:
-    if not path.exists():
-        return {}
-    try:
-        content = read_json(path)
-        version, entries = int(content["format"]), dict(content["entries"])
-    except (ValueError, LookupError, TypeError, OverflowError):
-        raise InputError(f"{path} is not a record of loclearn's: name another --out") from None
-    if version > FORMAT:
-        raise InputError(f"{path} is from a newer loclearn: upgrade, or name another --out")
-    return entries
-
-
-def _state(entry: Path) -> str:
-    """A digest of a file, or of a folder's files. Of a photo its size is enough, and far quicker."""
-    files = [entry] if entry.is_file() else sorted(entry.rglob("[!.]*"))
-    return digest_of(
-        part
-        for file in files
-        if file.is_file() and not _is_disposable(file.relative_to(entry))
-        for part in (
-            bytes(file.relative_to(entry)),
-            b"%d" % file.stat().st_size
-            if file.suffix.lower() in PHOTO_SUFFIXES
-            else file.read_bytes(),
-        )
-    )
-
-
-def _is_disposable(file: Path) -> bool:
-    """What a trainer caches, or a file manager or a NAS adds."""
-    cached = file.suffix == ".cache" or (file.suffix == ".npy" and file.parts[0] == "images")
-    return cached or "@eaDir" in file.parts or file.name in ("Thumbs.db", "desktop.ini")
+def _take_guests_along(out: Path, new: Path, entry: str) -> None:
+    for guest in guests(out / entry):
+        if lexists(target := made(new / guest.relative_to(out))):
+            continue  # it is ours, for a photo with a hidden name
+        if guest.is_dir() and not guest.is_symlink():
+            shutil.copytree(guest, target, symlinks=True)
+        else:
+            shutil.copy2(guest, target, follow_symlinks=False)

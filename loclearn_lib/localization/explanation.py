@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.data.dataset import CORNERS
+from loclearn_lib.data.annotations import CORNERS
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.loop import Localization, total
 from loclearn_lib.metrics import PASCAL_IOU

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loclearn_lib.data.dataset import Annotated, Dataset, Instance
+from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.inputs import AnyPhotos, in_shares, named_photos, read_pins
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
@@ -210,5 +211,5 @@ def as_result(
             Instance(kind, "", tuple(box.tolist()), score=float(score), rank=rank, source=source)
             for rank, (kind, box, score, source) in enumerate(rows, start=1)
         )
-        entries.append(Annotated(photo, instances, name))
+        entries.append(Annotated(photo, instances, name, complete=False))
     return Result(entries, trace=located.trace)

@@ -75,10 +75,11 @@ class Result(Dataset):
 
     def above(self, least: float) -> Self:
         """Without the boxes that score less than `least`."""
-        entries = [
-            replace(e, instances=tuple(i for i in e.instances if (i.score or 0) >= least))
-            for e in self
-        ]
+        entries = []
+        for entry in self:
+            kept = tuple(i for i in entry.instances if (i.score or 0) >= least)
+            complete = entry.complete and kept == entry.instances
+            entries.append(replace(entry, instances=kept, complete=complete))
         return replace(self, entries=entries)
 
     def score(self, truth: Labels, label: str | None = None, iou: float = PASCAL_IOU) -> Evaluation:

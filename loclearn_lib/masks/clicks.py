@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from loclearn_lib.boxes import area, iou, to_pixels
-from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.segmenter import Segmenter, bounds, solid
 from loclearn_lib.masks.outlines import ZOOM, as_polygons, traced

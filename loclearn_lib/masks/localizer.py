@@ -10,13 +10,16 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 
 from loclearn_lib.boxes import to_pixels, to_relative
-from loclearn_lib.data.dataset import UNNAMED, Dataset
+from loclearn_lib.data.annotations import UNNAMED
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.inputs import AnyPhotos, named_photos, read_given
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.deep.background import Background
+from loclearn_lib.deep.devices import on_cpu, through_models
 from loclearn_lib.deep.localizer import DinoLocLearn
+from loclearn_lib.deep.pretrained import release_gpu
 from loclearn_lib.deep.segmenter import Segmenter
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
 from loclearn_lib.localization.result import Detections
@@ -26,7 +29,7 @@ from loclearn_lib.masks.doubts import doubt
 from loclearn_lib.masks.learning import Judge, Scene, concepts, identity
 from loclearn_lib.masks.outlines import outlined
 from loclearn_lib.masks.ranker import Ranker, strongest
-from loclearn_lib.masks.scenes import in_groups, prepare, rough_boxes, through_models
+from loclearn_lib.masks.scenes import in_groups, prepare, rough_boxes
 from loclearn_lib.masks.survey import Surveyor
 from loclearn_lib.masks.tiles import tiles_for
 from loclearn_lib.runtime.errors import InputError
@@ -140,7 +143,8 @@ class MaskLocalizer(Localizer):
 
     def click(self, photo: Photo, point: tuple[float, float], zoom: float = 1) -> Choices:
         """The objects that a point in pixels may mean, from part to whole."""
-        return at_point(self.segmenter, photo, point, zoom)
+        with on_cpu():  # a review's learner has the GPU
+            return at_point(self.segmenter, photo, point, zoom)
 
     def batches(self, photos: Sequence) -> list[list]:
         """Parts of some photos, in each of which `locate` finds what it would find in all."""
@@ -150,6 +154,10 @@ class MaskLocalizer(Localizer):
         """Load the large models now, so that one that is missing is refused before any long work."""
         self.dino.backbone.check()
         self.segmenter.check()
+
+    def release_gpu(self) -> None:
+        """Free its memory there, for another process. It is taken again when it is needed."""
+        release_gpu()
 
     def without(self, label: str) -> Self:
         """As it would be for a new class: with only the fits that did not train to find it."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from loclearn_lib.boxes import to_relative
-from loclearn_lib.data.dataset import Annotated, Polygons
+from loclearn_lib.data.annotations import Annotated, Polygons
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.backbone import one_thread
+from loclearn_lib.deep.devices import one_thread
 from loclearn_lib.deep.segmenter import Segmenter, solid
 from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, out_of_tile, tile_boxes
 from loclearn_lib.runtime.cache import Arrays, cached

@@ -1,31 +1,21 @@
 """Photos through the large models, and back from the cache as scenes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.backbone import one_thread
+from loclearn_lib.deep.devices import one_thread, through_models
 from loclearn_lib.deep.localizer import DinoLocLearn
-from loclearn_lib.deep.pretrained import ACCELERATOR
 from loclearn_lib.localization.result import Detections
 from loclearn_lib.masks.survey import Surveyor
 from loclearn_lib.runtime.cache import Arrays, cached
-from loclearn_lib.runtime.workers import parallel_map
 
 _GROUP = 100  # the most photos whose tokens `dino` holds at once
 _ROUGH_BOXES = 8
-
-
-def through_models(function: Callable[[Any], Any], items: Sequence, label: str) -> list:
-    """`parallel_map`, except that a GPU serves this process alone."""
-    if ACCELERATOR.type == "cpu":
-        return parallel_map(function, items, label)
-    return [function(item) for item in tqdm(items, label, delay=2)]
 
 
 def prepare(surveyor: Surveyor, photos: Sequence[Photo]) -> None:

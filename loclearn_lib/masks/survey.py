@@ -11,9 +11,9 @@ from torch.nn.functional import interpolate
 
 from loclearn_lib.boxes import iou
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.deep.backbone import Backbone, one_thread, stretch
+from loclearn_lib.deep.backbone import Backbone, stretch
 from loclearn_lib.deep.background import Background
-from loclearn_lib.deep.pretrained import ACCELERATOR, quick_precision
+from loclearn_lib.deep.devices import device, one_thread, quick_precision
 from loclearn_lib.deep.segmenter import Masks, Segmenter, bounds, solid
 from loclearn_lib.masks.prompts import principal_axes, region_centres, spots
 from loclearn_lib.masks.tiles import crop, into_tile, nearest_tile, on_grid, out_of_tile, tile_boxes
@@ -24,7 +24,6 @@ _COARSE_PROMPTS = {8: 0, 18: 18}
 _FINE_PROMPTS, _FINE_REACH = {1: 60, 2: 240, 4: 720}, 10  # by the tiles along a side
 _LEAST_QUALITY = 0.15
 _SAME_IOU = 0.85
-_TILES_AT_ONCE = 1 if ACCELERATOR.type == "cpu" else 16
 WHOLE = np.array([0.0, 0, 1, 1])
 
 
@@ -94,11 +93,10 @@ def _tokens(surveyor: Surveyor, photo: Photo, pixels: np.ndarray) -> tuple[np.nd
     tokens, attention = whole.tokens[0].float(), whole.attention[0, 0].float().numpy()
     if count > 1:
         squares = [stretch(crop(pixels, tile), (backbone.side,) * 2) for tile in tile_boxes(count)]
-        starts = range(0, len(squares), _TILES_AT_ONCE)
+        step = 1 if device() == "cpu" else len(squares)
+        starts = range(0, len(squares), step)
         with quick_precision():  # not for the whole photo: `dino`'s boxes would depend on the CPU
-            close = torch.cat(
-                [backbone.forward(squares[k : k + _TILES_AT_ONCE])[0] for k in starts]
-            )
+            close = torch.cat([backbone.forward(squares[k : k + step])[0] for k in starts])
         close = close[:, -(grid**2) :].cpu().reshape(count, count, grid, grid, -1).transpose(1, 2)
         wide = interpolate(tokens.T.reshape(1, -1, grid, grid), scale_factor=count, mode="bilinear")
         tokens = close.flatten(0, 3).lerp(wide[0].flatten(1).T, 0.25)

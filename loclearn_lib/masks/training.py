@@ -11,7 +11,7 @@ from torch import nn
 
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.deep.backbone import one_thread
+from loclearn_lib.deep.devices import one_thread
 from loclearn_lib.masks.collages import COLLAGE
 from loclearn_lib.masks.episodes import Lesson, Stage, lessons, outcomes
 from loclearn_lib.masks.learning import Judge

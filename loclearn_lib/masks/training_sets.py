@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from loclearn_lib.boxes import area, to_relative
-from loclearn_lib.data.dataset import Annotated
+from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.data.protocol import StudyData, find_data, read_data
 from loclearn_lib.data.sets import ANY, PhotoSet, known_boxes, members
 from loclearn_lib.masks.collages import collage_set, compounds, cut_outs

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import beta, norm, t
 
 from loclearn_lib.boxes import iou
-from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.annotations import Instance
 from loclearn_lib.metrics import PASCAL_IOU, Estimate
 from loclearn_lib.tool.job import boxes_of
 

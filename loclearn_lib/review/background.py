@@ -39,6 +39,7 @@ class Background(Thread):
         self.join()
 
     def run(self) -> None:
+        self.review.model.release_gpu()
         self._failure(partial(self._call, self.review.model.check))  # loads it for the first edit
         while not self._ending:
             self._woken.clear()

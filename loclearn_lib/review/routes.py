@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import secrets
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from tornado.ioloop import IOLoop
 from tornado.web import Application, HTTPError, RequestHandler
 
-from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.thumbnails import thumbnail
 from loclearn_lib.review.background import Background
@@ -27,6 +28,7 @@ _PAGE = Path(__file__).with_name("page")
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _LOOPBACK = ("127.0.0.1", "localhost")
 _SHOWN_SIDE = 4096
+_TICKET_SECONDS = 60
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'none'",
     "Referrer-Policy": "no-referrer",
@@ -48,12 +50,22 @@ class Site:
         self.numbers = {name: number for number, name in enumerate(self.names)}
         self.sizes = {name: Photo(path).size for name, path in self.review.job.photos.items()}
         self.last_click: object = None
+        self._tickets: dict[str, float] = {}  # with the time at which each ends
+
+    def ticket(self) -> str:
+        """A stand-in for the token that opens the page once, for a place that others may read later."""
+        self._tickets[ticket := secrets.token_hex(24)] = time.monotonic() + _TICKET_SECONDS
+        return ticket
+
+    def redeem(self, ticket: str) -> bool:
+        return time.monotonic() < self._tickets.pop(ticket, 0)
 
     def shown(self, name: str) -> dict[str, Any]:
         review, correction = self.review, self.review.correction(name)
         return {
             "number": self.numbers[name],
             "name": name,
+            "digest": review.job.stamps[name][0],
             "size": self.sizes[name],
             "doubt": review.doubt(name),
             "version": correction.version,
@@ -130,12 +142,15 @@ class _Guarded(RequestHandler):
 
     def prepare(self) -> None:
         request = self.request
-        token = request.path.split("/")[1] if request.path.count("/") > 1 else ""
-        token = token or self.get_query_argument("token", "")
         ours = request.headers.get("Origin") in (None, f"http://{request.host}")
-        known = secrets.compare_digest(token.encode(), self.site.token.encode())
-        if not (known and ours and request.host_name in _LOOPBACK and "Host" in request.headers):
+        local = request.host_name in _LOOPBACK and "Host" in request.headers
+        if not (ours and local and self.admits()):
             raise HTTPError(403, "open the address that `loclearn review` printed last")
+
+    def admits(self) -> bool:
+        token = self.request.path.split("/")[1] if self.request.path.count("/") > 1 else ""
+        token = token or self.get_query_argument("token", "")
+        return secrets.compare_digest(token.encode(), self.site.token.encode())
 
     def name(self, number: str) -> str:
         if int(number) >= len(self.site.names):
@@ -166,6 +181,20 @@ class _Page(_Guarded):
     def get(self) -> None:
         self.set_header("Cache-Control", "no-store")
         self.finish((_PAGE / "index.html").read_text("utf-8").replace("TOKEN", self.site.token))
+
+
+class _Entrance(_Page):
+    """For a notebook's frame. Once the ticket is spent, only the tab that spent it has the token."""
+
+    def admits(self) -> bool:
+        return True
+
+    def get(self) -> None:
+        if self.site.redeem(self.get_query_argument("ticket", "")):
+            return super().get()
+        self.set_status(403)
+        self.set_header("Content-Security-Policy", "script-src 'unsafe-inline'")
+        self.finish((_PAGE / "spent.html").read_text("utf-8"))
 
 
 class _Asset(_Guarded):
@@ -240,6 +269,7 @@ def application(site: Site) -> Application:
     number = r"([0-9]{1,9})"
     routes: list = [
         (r"/", _Page),
+        (r"/enter", _Entrance),
         (r"/\w+/([a-z]+\.(?:js|css))", _Asset),
         (rf"/\w+/(photos|thumbnails)/{number}\.jpg", _Picture),
         (rf"/\w+/state/{number}", _State),

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import socket
+import webbrowser
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Self
 
@@ -24,11 +26,19 @@ class Server:
 
     def __init__(self, review: Review, listener: socket.socket) -> None:
         self.review, self._site = review, Site(review, Background(review))
-        self.url = f"http://{_HOST}:{listener.getsockname()[1]}/?token={self._site.token}"
+        self._origin = f"http://{_HOST}:{listener.getsockname()[1]}"
+        self.url = f"{self._origin}/?token={self._site.token}"
+        self._private = TemporaryDirectory(prefix="loclearn-")
         self._loop, self._ending = asyncio.SelectorEventLoop(), asyncio.Event()
         self._thread = Thread(target=self._run, args=[listener], daemon=True)
         self._thread.start()
         self._site.background.start()
+
+    def open_in_browser(self) -> None:
+        """By way of a file that only this user can read: everyone can read a command line."""
+        (path := Path(self._private.name, "review.html")).touch(0o600)
+        path.write_text(f'<meta http-equiv="refresh" content="0;url={self.url}">', "ascii")
+        webbrowser.open(path.as_uri())
 
     def stop(self) -> None:
         """End the page, and let go of the folder."""
@@ -38,6 +48,7 @@ class Server:
             self._site.background.end()
             self._site.clicks.shutdown(cancel_futures=True)
             self.review.close()
+            self._private.cleanup()
 
     def __enter__(self) -> Self:
         return self
@@ -46,11 +57,12 @@ class Server:
         self.stop()
 
     def __repr__(self) -> str:
-        return f"Server({self.url!r})"
+        return f"Server({self._origin!r})"
 
     def _repr_html_(self) -> str:
+        address = f"{self._origin}/enter?ticket={self._site.ticket()}"  # a notebook saves this
         return (
-            f'<iframe src="{self.url}" title="loclearn review" width="100%" height="720"></iframe>'
+            f'<iframe src="{address}" title="loclearn review" width="100%" height="720"></iframe>'
         )
 
     def _run(self, listener: socket.socket) -> None:

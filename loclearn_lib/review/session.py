@@ -7,23 +7,25 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.export.output import check_output, write_result
+from loclearn_lib.export.output import MODEL, REVIEW, check_output, write_result
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.review.accuracy import share, tally
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.files import require_writable
-from loclearn_lib.tool.corrections import Correction, edit_count, still_valid, turned
+from loclearn_lib.runtime.files import recover
+from loclearn_lib.tool.corrections import Correction, Draw, edit_count
+from loclearn_lib.tool.identity import Stamp, is_unchanged
 from loclearn_lib.tool.job import Job, open_proposals
+from loclearn_lib.tool.memory import Memory
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import check_share
-from loclearn_lib.tool.store import FILE, Store, claimed
+from loclearn_lib.tool.store import Store, claimed
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
@@ -67,9 +69,10 @@ class Review:
     def __init__(self, model: "MaskLocalizer", store: Store, out: Path | None = None) -> None:
         self.model, self.out, self._store = model, out, store
         self.job: Job = store.read("job")[""]
-        self._proposals, self._sample = store.read("proposals"), store.read("sample")
-        self._edits = store.read("edits")
-        self._corrections = self.job.given | still_valid(self._edits, self.job.photos)
+        self._proposals, self._edits = store.read("proposals"), store.read("edits")
+        names = {self.job.key(name): name for name in self.job.photos}
+        self._sample = {names[key]: x for key, x in store.read("sample").items() if key in names}
+        self._corrections = self.job.by_name(self.job.given) | self.job.by_name(self._edits)
         self.numbers: dict[str, int] = store.read("numbers")
         self._learned = self.numbers.get("learned", 0)  # by the model on disk
         self._batches = deque(names for part in self.job.parts() for names in model.batches(part))
@@ -82,16 +85,23 @@ class Review:
         """No other `label` or `review` may use the folder until this one is closed."""
         out = Path(out)
         refusal = InputError(f"{out} is not an output of `loclearn label`: run that first")
-        if not all((out / name).is_file() for name in (FILE, "model.npz")):
+        recover(out)
+        if not all((out / name).is_file() for name in (REVIEW, MODEL)):
             raise refusal
-        require_writable(out, "the corrections")
         with ExitStack() as held:
             store = held.enter_context(claimed(out))
             if not (job := store.read("job").get("")):
                 raise refusal
-            for path in (p for p in (*job.photos.values(), *job.negatives) if not p.is_file()):
-                raise InputError(f"{path} is gone: run `label` again, with the same --out")
-            review = cls(shipped_masks(out / "model.npz"), store, out)
+            for name, path in job.photos.items():
+                _require_unchanged(path, job.stamps[name])
+            for path in job.negatives:
+                _require_unchanged(path)
+            memory = Memory.read(out, store, job.photos)  # which may know more than the store
+            if memory.edits != store.read("edits") or memory.job.declared != job.declared:
+                store.write(
+                    job={"": replace(job, declared=memory.job.declared)}, edits=memory.edits
+                )
+            review = cls(shipped_masks(out / MODEL), store, out)
             review._held = held.pop_all()
         return review
 
@@ -183,14 +193,18 @@ class Review:
         """
         with self._lock:
             old, new = self.correction(name), Correction((*kept,), (*rejected,), finished, instead)
+            _require_unchanged(self.job.photos[name], self.job.stamps[name])
             new = new.tidied(Photo(self.job.photos[name]), self.classes)
             if replace(new, version=old.version) == old:  # such as a request that was sent twice
                 return
             if version not in (None, old.version):
                 raise Conflict(f"{name} was changed elsewhere")
-            edit = {name: replace(new, version=self._edits.get(name, old).version + 1)}
-            self._store.write(edits=edit)
-            self._edits, self._corrections = self._edits | edit, self._corrections | edit
+            edit, key = replace(new, version=old.version + 1), self.job.key(name)
+            self._store.write(edits={key: edit})
+            self._edits, self._corrections = (
+                self._edits | {key: edit},
+                self._corrections | {name: edit},
+            )
             self._touch([name])
 
     def learn(self) -> None:
@@ -227,9 +241,9 @@ class Review:
             if not left:
                 return None
             name = left[np.random.default_rng(rng).integers(len(left))]
-            drawn = {name: (turned(self._corrections), self.boxes(name), self.doubt(name))}
-            self._store.write(sample=drawn)
-            self._sample = {n: x for n, x in self._sample.items() if n != name} | drawn
+            drawn = Draw(self._turned(), self.boxes(name), self.doubt(name))
+            self._store.write(sample={self.job.key(name): drawn})
+            self._sample = {n: x for n, x in self._sample.items() if n != name} | {name: drawn}
             return name
 
     def accuracy(self) -> Accuracy:
@@ -251,22 +265,31 @@ class Review:
 
     def export(
         self,
-        formats: Collection[str] = (),
+        formats: Collection[str] | None = None,
         masks: bool = False,
         val: float = 0.0,
         call: Callable = operator.call,
     ) -> None:
-        """Write the folder anew, as `label` would, with the boxes that the photos show now."""
+        """Write the folder anew, as `label` would, with the boxes that the photos show now.
+
+        With no `formats`, it keeps those of the last export, with its masks and its split.
+        """
         assert self.out is not None
+        if formats is None:
+            formats, masks, val = self.job.formats, masks or self.job.masks, val or self.job.val
         check_share(val)
         check_output(self.out, formats, with_model=True)
+        for name, path in self.job.photos.items():
+            _require_unchanged(path, self.job.stamps[name])
         with self._lock:
-            options: dict[str, Any] = {"formats": tuple(formats), "masks": masks, "val": val}
-            job, result, count = replace(self.job, **options), self.result(), self.edit_count
-            learned = self._learned
-        write_result(self.out, call(job.training_set, self.model, result), formats, (), self.model)
+            job = replace(self.job, formats=tuple(sorted(formats)), masks=masks, val=val)
+            job, result = job.numbered(self._corrections), self.result()
+            remembered = Memory(job, self._edits).as_json(self.out)
+            count, learned = self.edit_count, self._learned
+        result = call(job.training_set, self.model, result)
+        write_result(self.out, result, formats, (), self.model, polygons=masks, job=remembered)
         with self._lock:
-            self._store.write(job={"": (job := replace(self.job, **options))})
+            self._store.write(job={"": job})
             self.job = job
             self.remember(written=count, learned=learned)
 
@@ -276,11 +299,22 @@ class Review:
             self.numbers = self.numbers | numbers
 
     def _drawn(self, most_doubt: float = np.inf) -> dict[str, tuple[Instance, ...]]:
-        now, records = turned(self._corrections), self._sample.items()
+        now, records = self._turned(), self._sample.items()
         return {
             n: shown for n, (then, shown, doubt) in records if then == now and doubt <= most_doubt
         }
 
+    def _turned(self) -> tuple[str, ...]:
+        names = (name for name, correction in self._corrections.items() if correction.instead)
+        return tuple(sorted(self.job.stamps[name][0] for name in names))
+
     def _touch(self, names: Collection[str]) -> None:
         self._revisions = self._revisions | dict.fromkeys(names, self.revision + 1)
         self.revision += 1
+
+
+def _require_unchanged(path: Path, then: Stamp | None = None) -> None:
+    """Boxes that were found in one photo must not be shown on another that has taken its name."""
+    if not (is_unchanged(path, then) if then else path.is_file()):
+        cause = "has changed" if path.is_file() else "is gone"
+        raise InputError(f"{path} {cause}: run `label` again, with the same --out")

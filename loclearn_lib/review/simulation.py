@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from loclearn_lib.data.dataset import Instance
+from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.review.accuracy import matches, tally
 from loclearn_lib.review.session import Review
+from loclearn_lib.tool.identity import stamp
 from loclearn_lib.tool.job import Job
 from loclearn_lib.tool.store import Store
 
@@ -27,7 +28,8 @@ def simulate(model: "MaskLocalizer", photo_set: PhotoSet, seed: int = 0) -> pd.D
     """
     truth = {entry.name: entry.instances for entry in photo_set.dataset()}
     paths = {name: photo.path for name, photo in zip(truth, photo_set.photos, strict=True)}
-    job, store = Job(paths, {photo_set.label: list(truth)}), Store()
+    stamps = {name: stamp(path) for name, path in paths.items()}
+    job, store = Job(paths, {photo_set.label: list(truth)}, stamps), Store()
     model = job.learn(model.without(photo_set.label), {})
     store.write(job={"": job}, proposals=job.propose(model, list(truth)))
     review, rng, actions = Review(model, store), np.random.default_rng(seed), 0

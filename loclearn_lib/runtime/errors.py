@@ -1,4 +1,6 @@
-"""The error that blames the input."""
+"""The error that blames the input, and the note that only warns."""
+
+import sys
 
 DEEP_HINT = 'install the deep extra: pip install ".[deep]" in a clone'
 
@@ -15,3 +17,16 @@ class InputError(ValueError):
     >>> isinstance(InputError("a.csv: no header"), ValueError)
     True
     """
+
+
+def note(text: str) -> None:
+    """Tell the user something, beside the progress."""
+    print(text, file=sys.stderr)
+
+
+class Notes(list[str]):
+    """Notes that are also kept, for a page."""
+
+    def add(self, text: str) -> None:
+        self.append(text)
+        note(text)

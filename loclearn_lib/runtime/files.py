@@ -1,15 +1,17 @@
 """Writing files so that a failure loses nothing."""
 
 import hashlib
+import json
 import os
 import shutil
 import signal
 import socket
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from os.path import lexists
 from pathlib import Path
 from threading import current_thread, main_thread
 
@@ -19,6 +21,7 @@ from filelock import FileLock
 from loclearn_lib.runtime.errors import InputError
 
 _HOST = hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]  # a cluster shares folders
+_JOURNAL = "journal.json"
 
 
 @contextmanager
@@ -44,17 +47,86 @@ def _clear_partial_files(folder: Path) -> None:
 
 @contextmanager
 def staging(folder: Path, what: str) -> Iterator[Path]:
-    """A place in an output folder to write aside. Other runs wait until the block is done."""
+    """A place in an output folder to write aside, for `swap_in`. Other runs wait until the block ends."""
     require_writable(folder, what)
     with FileLock(lock := folder / ".loclearn.lock"):
         try:
             for partial in folder.glob(".partial-*"):  # of a run that was killed
-                shutil.rmtree(partial, ignore_errors=True)
-            with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-                yield Path(name)
+                _abandon(partial)
+            (new := Path(tempfile.mkdtemp(prefix=".partial-", dir=folder), "new")).mkdir()
+            try:
+                yield new
+            finally:
+                _abandon(new.parent)
         finally:
             with suppress(OSError):  # Windows removes it on release
                 lock.unlink()
+
+
+def swap_in(new: Path, added: Sequence[str], removed: Sequence[str] = ()) -> None:
+    """Move some paths from `staging` into its folder, and take others out: all of it, or none.
+
+    The journal says how to undo the renames, for this run or the next. Its removal makes them final.
+    """
+    partial, folder = new.parent, new.parent.parent
+    earlier = [name for name in dict.fromkeys([*added, *removed]) if lexists(folder / name)]
+    moves = [(name, folder, partial / "old") for name in earlier]
+    moves += [(name, new, folder) for name in added]
+    with _uninterrupted():
+        (partial / _JOURNAL).write_text(json.dumps({"added": list(added), "earlier": earlier}))
+        try:
+            for name, source, target in moves:
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                (source / name).replace(target / name)
+            (partial / _JOURNAL).unlink()
+        except OSError as error:
+            _undo(partial)
+            raise OSError(
+                f"cannot replace {folder / name}: {error.strerror or error}. Close any program that has"
+                f" it open, and try again; {folder} is as it was"
+            ) from None
+
+
+def recover(folder: Path) -> None:
+    """Put back what a run had replaced when it was killed."""
+    if any(folder.glob(f".partial-*/{_JOURNAL}")):
+        with staging(folder, "its earlier files"):
+            pass
+
+
+def _abandon(partial: Path) -> None:
+    _undo(partial)
+    with suppress(OSError):  # what is left is harmless, and the next run tries again
+        (partial / _JOURNAL).unlink(missing_ok=True)
+        shutil.rmtree(partial)
+
+
+def _undo(partial: Path) -> None:
+    """It may be broken off and done again."""
+    folder, old = partial.parent, partial / "old"
+    try:
+        journal = json.loads((partial / _JOURNAL).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):  # nothing was moved, or all of it
+        return
+    try:
+        for name in set(journal["added"]) - set(journal["earlier"]):
+            _remove(folder / name)
+        for name in journal["earlier"]:
+            if lexists(old / name):
+                _remove(folder / name)
+                shutil.move(old / name, folder / name)  # which copies where it cannot rename
+    except OSError as error:
+        raise OSError(
+            f"cannot restore {folder / name}: {error.strerror or error}. The earlier files are in"
+            f" {old}, and the next run puts them back"
+        ) from None
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif lexists(path):
+        path.unlink()
 
 
 def require_writable(folder: Path, what: str, hint: str = "") -> None:
@@ -67,7 +139,7 @@ def require_writable(folder: Path, what: str, hint: str = "") -> None:
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
+def _uninterrupted() -> Iterator[None]:
     """Ignore Ctrl-C during a row of renames. Only the main thread gets signals."""
     numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 import time
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -31,6 +32,8 @@ MEMORY_BUDGET = 5e9  # bytes, for all workers together; one larger item runs alo
 
 _jobs = 1
 _cluster: Any = None
+_is_worker = False
+_PROCESS = uuid.uuid4()
 _task = threading.local()
 
 
@@ -139,6 +142,15 @@ def side_process() -> Executor:
     )
 
 
+def is_worker() -> bool:
+    """Whether this process has been given another's items of a map."""
+    return _is_worker
+
+
+def has_cluster() -> bool:
+    return _cluster is not None
+
+
 def task_memory() -> dict | None:
     """A place for what one item of a map wants to keep. None outside a map."""
     return getattr(_task, "memory", None)
@@ -158,7 +170,7 @@ def _run_large(function: Callable[[T], R], threads: int, item: T) -> R:
 def _with_current_code(function: Callable[[T], R], batches: list[list[T]]) -> Iterator[list[R]]:
     """A worker may hold an older version of a user's module, and its results would poison the cache."""
     code = imported_code((function, batches[:1])) if _cluster or _jobs > 1 else []
-    task, stale = partial(_run_if_current, function, code, _version(code)), False
+    task, stale = partial(_run_if_current, _PROCESS, function, code, _version(code)), False
     for batch, done in zip(batches, _distribute(task, batches), strict=True):
         stale |= done is None
         yield _run_batch(function, batch) if done is None else done
@@ -170,8 +182,10 @@ def _with_current_code(function: Callable[[T], R], batches: list[list[T]]) -> It
 
 
 def _run_if_current(
-    function: Callable[[T], R], code: list, version: str, batch: list[T]
+    origin: uuid.UUID, function: Callable[[T], R], code: list, version: str, batch: list[T]
 ) -> list[R] | None:
+    global _is_worker
+    _is_worker |= origin != _PROCESS
     return _run_batch(function, batch) if _version(code) == version else None
 
 
@@ -229,8 +243,10 @@ def _start_worker(parent: int) -> None:
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(psutil.NoSuchProcess):  # on Windows, `getppid` outlives the parent
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

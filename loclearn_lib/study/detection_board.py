@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from loclearn_lib.data.dataset import CORNERS, Annotated, Dataset
+from loclearn_lib.data.annotations import CORNERS, Annotated
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.ess import Detections, Detector, Ranking, estimate, photo_draws, rank
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import Estimate

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from loclearn_lib.data.dataset import CORNERS, Dataset
+from loclearn_lib.data.annotations import CORNERS
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.evaluation import first_boxes
 from loclearn_lib.data.inputs import in_shares
 from loclearn_lib.data.reading import as_dataset

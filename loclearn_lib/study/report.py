@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.files import require_writable, staging, uninterrupted
+from loclearn_lib.runtime.files import recover, require_writable, staging, swap_in
 from loclearn_lib.study.pages import index_page, with_navigation
 from loclearn_lib.study.records import Records, read_records, write_records
 from loclearn_lib.study.results import most_replicated, read_claims, write_table
@@ -15,6 +15,7 @@ _MERGED = ("setups.csv", "all_boxes.csv.gz")  # from the chapters' tables of tha
 def open_report(out: Path) -> Records:
     """The records of the chapters already in `out`, which is made if need be and must be writable."""
     require_writable(out, "the report")
+    recover(out)
     if (out / "index.html").exists() and not (out / "run.json").exists():
         raise InputError(f"{out} holds an index.html that is not a study's: name another folder")
     return read_records(out)
@@ -48,22 +49,18 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
     all that touches it is a row of renames.
     """
     with staging(out, "the report") as partial:
-        earlier, records = open_report(out), _merged(fresh, out)
+        earlier, records = read_records(out), _merged(fresh, out)
         shutil.copytree(staged, partial, dirs_exist_ok=True)
         homes = {chapter: partial if chapter in fresh else out for chapter in records}
         _write_shared_files(partial, homes, records, [c for c in chapters if c not in records])
         # A chapter whose page was deleted is out of the report, but still owns its other files.
         write_records(partial, {c: r for c, r in earlier.items() if c not in records} | records)
-        new = {path.relative_to(partial) for path in partial.rglob("*") if path.is_file()}
+        files = (path for path in partial.rglob("*") if path.is_file())
         replaced = {file for chapter in fresh for file in earlier.get(chapter, {}).get("files", ())}
-        stale = [path for path in out.glob("*/*") if path.relative_to(out).as_posix() in replaced]
-        with uninterrupted():
-            for file in sorted(new, key=lambda file: file.name != "run.json"):
-                (out / file).parent.mkdir(exist_ok=True)
-                (partial / file).replace(out / file)
-            for path in stale:
-                if path.relative_to(out) not in new:
-                    path.unlink()
+        stale = replaced & {path.relative_to(out).as_posix() for path in out.glob("*/*")}
+        swap_in(
+            partial, sorted(path.relative_to(partial).as_posix() for path in files), sorted(stale)
+        )
 
 
 def _merged(fresh: Records, out: Path) -> Records:

@@ -42,7 +42,8 @@ def run_study(
     """Run the chapters into the report folder `out`, and return the path of its index."""
     if "out" in overrides:
         raise InputError("name the report's folder with --out, not with -p out")
-    if profile is None and overrides.get("data", "demo") != "demo":
+    implied = profile is None
+    if implied and overrides.get("data", "demo") != "demo":
         profile = "voc07-quick"
     sources = Sources.nearest()
     planned = plan(sources, chapters, profile, overrides)
@@ -55,6 +56,8 @@ def run_study(
             chapter.parameters.update(without_absent_classes(chapter.parameters, overrides))
     inputs = {chapter.name: _describe_data(chapter) for chapter in planned}
     earlier = open_report(out)
+    if implied and any(inputs.values()):
+        _refuse_a_lesser_run(out, earlier, profile)
     if _OVERVIEW in (earlier.keys() & sources.notebooks()) - inputs.keys():  # or it would be stale
         planned += plan(sources, [_OVERVIEW], None, {})
     for chapter in planned:
@@ -77,6 +80,20 @@ def run_study(
             records[chapter.name] = record | {"profile": profile and Path(profile).resolve().name}
         publish(staged, records, out, list(sources.notebooks()))
     return out / "index.html"
+
+
+def _refuse_a_lesser_run(out: Path, earlier: Records, profile: str | None) -> None:
+    """A forgotten `--params` must not put the demo, or the quick profile, in place of hours of work."""
+    for name, record in earlier.items():
+        data, then = record["data"], record.get("profile")
+        if not data or not (out / f"{name}.html").exists():
+            continue
+        if then not in (None, profile) or (profile is None and data["name"] != "demo"):
+            raise InputError(
+                f"{out} holds the chapter {name} on {data['name']}, from the profile {then}, and this"
+                f" run would use {profile or 'the demo'}: give --params and --data as they were, or"
+                " name another --out"
+            )
 
 
 def _folder_name(profile: str | None) -> str:

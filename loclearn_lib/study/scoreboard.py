@@ -9,7 +9,7 @@ import pandas as pd
 
 from loclearn_lib.boxes import area
 from loclearn_lib.boxes import iou as iou_of
-from loclearn_lib.data.dataset import CORNERS
+from loclearn_lib.data.annotations import CORNERS
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.localization.localizer import Localizer

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from loclearn_lib.data.dataset import Instance, class_name
-from loclearn_lib.data.inputs import Note, as_written, read_given
+from loclearn_lib.data.annotations import UNNAMED, Instance, class_name
+from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.inputs import Note, as_drawn, as_written
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.runtime.errors import InputError
@@ -23,7 +24,6 @@ class Correction:
     rejected: tuple[Instance, ...] = ()
     finished: bool = False
     instead: bool = False  # whether the user said here that the wrong thing was boxed throughout
-    digest: str = ""  # the SHA-256 of the file that it was made on
     version: int = 0  # how often it was saved in review
 
     def tidied(self, photo: Photo, classes: Sequence[str]) -> Self:
@@ -41,7 +41,7 @@ class Correction:
             return Instance(label, "", tuple(corners), score=1.0, source="user", mask=i.mask)
 
         kept, rejected = (tuple(map(tidy, some)) for some in (self.kept, self.rejected))
-        return replace(self, kept=kept, rejected=rejected, digest=photo.__fingerprint__())
+        return replace(self, kept=kept, rejected=rejected)
 
     def of_class(self, label: str) -> tuple[Instance, ...]:
         return tuple(i for i in self.kept if i.label == label)
@@ -52,20 +52,22 @@ class Correction:
         return (*(i for i in self.rejected if i.label == label), *others)
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        kept, rejected = (
-            tuple(replace(i, label=names.get(i.label, i.label)) for i in some)
-            for some in (self.kept, self.rejected)
-        )
-        return replace(self, kept=kept, rejected=rejected)
+        return replace(self, kept=renamed(self.kept, names), rejected=renamed(self.rejected, names))
 
 
-Corrections = Mapping[str, Correction]  # by the photo's name
+class Draw(NamedTuple):
+    """A photo that was drawn at random, to estimate how good the rest are."""
+
+    turned: tuple[str, ...]  # the digests of the photos in which the user had said "not this thing"
+    shown: tuple[Instance, ...]
+    doubt: float
 
 
-def still_valid(edits: Corrections, photos: Mapping[str, Path]) -> dict[str, Correction]:
-    """Those whose photo is still there. Another card has its own IMG_0001.jpg."""
-    present = {name: Photo(photos[name]).__fingerprint__() for name in edits.keys() & photos.keys()}
-    return {name: edit for name, edit in edits.items() if edit.digest == present.get(name)}
+Corrections = Mapping[str, Correction]  # by the photo's name, or in a store by its `key`
+
+
+def renamed(instances: Sequence[Instance], names: Mapping[str, str]) -> tuple[Instance, ...]:
+    return tuple(replace(i, label=names.get(i.label, i.label)) for i in instances)
 
 
 def edit_count(edits: Corrections) -> int:
@@ -73,40 +75,55 @@ def edit_count(edits: Corrections) -> int:
     return sum(edit.version for edit in edits.values())
 
 
-def turned(corrections: Corrections) -> tuple[str, ...]:
-    """The photos in which the user said "not this thing"."""
-    return tuple(sorted(name for name, correction in corrections.items() if correction.instead))
-
-
 def read_corrections(
-    labels: Labels | None,
+    labels: Labels,
     named: Mapping[str, Path],
     groups: Mapping[str, Collection[str]],
     note: Note,
     finished: bool = False,
 ) -> dict[str, Correction]:
-    """`groups` has each class's photos. In a file that names none of them, a box has its photo's class."""
-    if labels is None:
-        return {}
-    dataset = as_written(labels)
-    stated = [kind for kind in groups if class_name(kind) in map(class_name, dataset.classes)]
-    if not stated and len(dataset.classes) > 1:
-        raise InputError(
-            f"{dataset.name} has the classes {', '.join(dataset.classes)}, and this run has"
-            f" {', '.join(groups)}: name one with --class"
-        )
-    if stated and (others := set(map(class_name, dataset.classes)) - set(map(class_name, stated))):
-        note(f"Passed over the boxes of {', '.join(sorted(others))} in {Path(dataset.name).name}.")
-    found: dict[str, tuple[Instance, ...]] = {}
-    for kind in stated or [""]:
-        for name, boxes in read_given(dataset, named, kind).items():
-            possible = [kind] if kind else [c for c, names in groups.items() if name in names]
-            if len(possible) > 1 and len(boxes):
+    """Pins, or `finished` photos. `groups` has each class's photos, whose class an unnamed box takes."""
+    dataset = _of_classes(as_written(labels), groups, note)
+    spelling, found = {class_name(kind): kind for kind in groups}, {}
+    for entry in as_drawn(dataset, named):
+        kept = []
+        for i in entry.objects:
+            stated = spelling.get(class_name(i.label))
+            possible = [stated] if stated else [c for c in groups if entry.name in groups[c]]
+            if len(possible) > 1:
                 raise InputError(f"{dataset.name}: each box needs a class: {', '.join(groups)}")
-            found[name] = found.get(name, ()) + tuple(
-                Instance(possible[0], "", tuple(box), score=1.0, source="user")
-                for box in boxes.tolist()
-            )
-    if not found:
+            if i.box == (0, 0, 1, 1) and min(entry.photo.size) > 1:
+                raise InputError(
+                    f"{dataset.name}: the box 0,0,1,1 of {entry.name!r} must be in pixels"
+                )
+            kept.append(Instance(possible[0], "", i.box, score=1.0, source="user", mask=i.mask))
+        # A crowd has objects without a box, and so may a photo whose shapes could not be read.
+        whole = finished and entry.objects == list(entry.instances) and (kept or entry.complete)
+        if kept or whole:
+            found[entry.name] = Correction(tuple(kept), finished=bool(whole))
+    if not found and finished:
         raise InputError(f"{dataset.name}: it names none of the photos, such as {min(named)!r}")
-    return {name: Correction(kept, finished=finished) for name, kept in found.items()}
+    if not found:
+        raise InputError(f"{dataset.name}: there are no boxes to pin in it")
+    return found
+
+
+def _of_classes(dataset: Dataset, classes: Collection[str], note: Note) -> Dataset:
+    """Without the boxes of other classes. A file that has only those is not meant for this run."""
+    stated, wanted = set(map(class_name, dataset.classes)), set(map(class_name, classes))
+    if not stated & wanted:
+        named = {label for label in stated if label != UNNAMED and not label.isdigit()}
+        if len(stated) > 1 or (named and wanted != {UNNAMED}):
+            raise InputError(
+                f"{dataset.name} has boxes of {', '.join(dataset.classes)}, and this run is of"
+                f" {', '.join(classes)}: name one with --class, or change the class in that file"
+            )
+        return dataset
+    if not (others := stated - wanted):
+        return dataset
+    note(f"Passed over the boxes of {', '.join(sorted(others))} in {Path(dataset.name).name}.")
+    entries = [
+        replace(e, instances=tuple(i for i in e.instances if class_name(i.label) not in others))
+        for e in dataset
+    ]
+    return replace(dataset, entries=entries)

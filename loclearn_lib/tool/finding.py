@@ -1,20 +1,24 @@
 """`localize()`, and `loclearn localize`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 
 import pandas as pd
 
+from loclearn_lib.data.annotations import UNNAMED, Instance
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import Note, Paths, read_pins, readable
+from loclearn_lib.data.inputs import Note, Paths, readable
 from loclearn_lib.export.output import LOCALIZE_COLUMNS, write_result
 from loclearn_lib.localization.localizer import Localizer
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+from loclearn_lib.runtime.errors import DEEP_HINT, InputError, Notes
+from loclearn_lib.tool.corrections import read_corrections
+from loclearn_lib.tool.identity import followed, stamp
+from loclearn_lib.tool.job import Job, boxes_of
+from loclearn_lib.tool.memory import Memory, note_kept, note_unused
 from loclearn_lib.tool.methods import choose, has_deep_extra, shipped
 from loclearn_lib.tool.preparing import (
-    Notes,
     check_options,
     check_places,
     find_files,
@@ -37,10 +41,12 @@ def localize(
     top: int = 1,
     min_score: float = 0.0,
     out: str | Path | None = None,
-    formats: Collection[str] = (),
-    label: str = "object",
+    formats: Collection[str] | None = None,
+    label: str | None = None,
+    fresh: bool = False,
     jobs: int = 0,
     scheduler: str = "",
+    device: str | None = None,
 ) -> pd.DataFrame:
     """Find the object that some photos have in common. Notes and progress go to stderr.
 
@@ -53,7 +59,10 @@ def localize(
     pin : a label file with boxes to keep, which also say which object is meant.
     top, min_score : the most boxes in a photo, and the least score of a box.
     out, formats, label : a folder for `boxes.csv`, the gallery and label files, and the class's name.
+        A rerun into that folder keeps the pins, the formats and the class, unless it names others.
+    fresh : whether to forget those three.
     jobs, scheduler : as `use_workers` takes them, except that 0 jobs means at most eight.
+    device : where DINOv2 runs: "cpu", "cuda" or "mps". By default it takes a GPU if one works.
 
     Returns
     -------
@@ -70,26 +79,50 @@ def localize(
     notes = Notes()
     if not (isinstance(top, Integral) and 1 <= top <= _MOST_INSTANCES):
         raise InputError(f"top must be a whole number from 1 to {_MOST_INSTANCES}, not {top!r}")
-    check_options(min_score, label, jobs)
+    check_options(min_score, UNNAMED if label is None else label, jobs)
     features = choose(features, model)
     named, others = find_files(paths, negatives, notes.add)
-    pins = {} if pin is None else read_pins(pin, named, label)
-    check_places(out, formats, [*named.values(), *others.values()])
+    inputs = [*named.values(), *others.values()]
+    check_places(out, formats or (), inputs)
+    earlier = Job() if out is None or fresh else Memory.read(Path(out), None, named).job
+    label = label or next(iter(earlier.groups), UNNAMED)
+    formats = earlier.formats if formats is None else tuple(sorted(formats))
+    check_places(out, formats, inputs)
+    new_pins = None if pin is None else read_corrections(pin, named, {label: named}, notes.add)
 
-    start_workers(jobs, scheduler)
+    start_workers(jobs, scheduler, device)
     localizer = _announced(shipped(features, model, parameters), features, notes.add)
     photos, without = readable(named, notes.add), readable(others, notes.add) if others else ()
     if len(photos) < _FEW_PHOTOS:
         notes.add(
             "More photos of the same kind of thing give better boxes: twenty or more is best."
         )
-    pins = {entry.name: pins[entry.name] for entry in photos if entry.name in pins}
-    found = localizer.locate(photos, negatives=without, pins=pins, top=top)
+    job = Job({e.name: e.photo.path for e in photos}, {label: []}, formats=tuple(formats))
+    if new_pins or earlier.given:
+        job = replace(job, stamps={name: stamp(path) for name, path in job.photos.items()})
+        given = {job.key(name): x for name, x in (new_pins or {}).items() if name in job.photos}
+        job = replace(job, given=given if new_pins else followed(earlier.given, job.stamps))
+        note_unused(job, {}, notes.add)
+    note_kept(earlier, job, notes.add)
+    pins = {name: x.kept for name, x in job.by_name(job.given).items()} if job.given else {}
+    boxes = {name: boxes_of(kept) for name, kept in pins.items()}
+    found = localizer.locate(photos, negatives=without, pins=boxes, top=top)
 
-    result = _confident(found, min_score, notes.add).with_class(label)
+    result = _confident(_with_outlines(found, pins), min_score, notes.add).with_class(label)
     if out is not None:
-        write_result(Path(out), result, formats, notes)
+        remembered = Memory(job).as_json(Path(out))
+        write_result(out, result, formats, notes, polygons=False, job=remembered)
     return result.table()[LOCALIZE_COLUMNS]
+
+
+def _with_outlines(found: Dataset, pins: Mapping[str, Sequence[Instance]]) -> Dataset:
+    """A localizer keeps a pin's box, and not the polygon that the user drew."""
+    entries = []
+    for entry in found:
+        masks = {pin.box: pin.mask for pin in pins.get(entry.name, ())}
+        instances = tuple(replace(i, mask=masks.get(i.box, ())) for i in entry.instances)
+        entries.append(replace(entry, instances=instances))
+    return Dataset(entries)
 
 
 def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:

@@ -1,23 +1,28 @@
 """A labelling job, and its steps from corrections to files. `label` and `review` both take them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.data.dataset import Annotated, Dataset, Instance
+from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.formats.writer import is_labelled
+from loclearn_lib.data.holdout import held_out
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.export.holdout import with_splits
 from loclearn_lib.localization.instances import distinct
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import PASCAL_IOU
-from loclearn_lib.tool.corrections import Correction, Corrections, turned
+from loclearn_lib.tool.corrections import Correction, Corrections
+from loclearn_lib.tool.identity import Stamp, key
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
+
+T = TypeVar("T")
 
 MIN_SCORE = 0.3
 _MOST_INSTANCES = 200  # in a photo
@@ -30,11 +35,15 @@ Proposals = Mapping[str, tuple[Instance, ...]]  # the model's boxes by the photo
 class Job:
     """What `label` was asked for."""
 
-    photos: dict[str, Path]
-    groups: dict[str, list[str]]  # for each class, the photos in which it is looked for
+    photos: dict[str, Path] = field(default_factory=dict)
+    groups: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # the photos to search for each class
+    stamps: dict[str, Stamp] = field(default_factory=dict)  # of the photos, when they were labelled
+    declared: tuple[str, ...] = ()  # the classes that have a number in the label files
     by_folder: bool = False
     using: bool = False  # whether the model has examples from other photos, to be kept
-    given: dict[str, Correction] = field(default_factory=dict)  # by `--pin` and `--checked`
+    given: dict[str, Correction] = field(default_factory=dict)  # `--pin` and `--checked`, by `key`
     negatives: tuple[Path, ...] = ()
     min_score: float = MIN_SCORE
     formats: tuple[str, ...] = ()
@@ -44,15 +53,32 @@ class Job:
     def dataset(self, names: Iterable[str]) -> Dataset:
         return Dataset([Annotated(Photo(self.photos[name]), (), name) for name in names])
 
+    def key(self, name: str) -> str:
+        return key(self.stamps[name][0], name)
+
+    def by_name(self, records: Mapping[str, T]) -> dict[str, T]:
+        """Those of some stored records that are of this job's photos."""
+        return {name: records[self.key(name)] for name in self.photos if self.key(name) in records}
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        photos = {name: change(path) for name, path in self.photos.items()}
+        return replace(self, photos=photos, negatives=tuple(map(change, self.negatives)))
+
     def classes(self, corrections: Corrections) -> list[str]:
         """Those that were asked for, and any that the user has given to a box since."""
         added = (i.label for correction in corrections.values() for i in correction.kept)
         return list(dict.fromkeys([*self.groups, *added]))
 
+    def numbered(self, corrections: Corrections) -> Self:
+        """With a number for each new class. One that has no box left keeps its number."""
+        classes = dict.fromkeys([*self.declared, *self.classes(corrections)])
+        return replace(self, declared=tuple(classes))
+
     def learn(self, model: "MaskLocalizer", corrections: Corrections) -> "MaskLocalizer":
         """The model with a concept of each class."""
         kinds = list(self.groups) if self.by_folder else self.classes(corrections)
-        model = model.but(concepts=model.concepts if self.using and not turned(corrections) else {})
+        turned = any(correction.instead for correction in corrections.values())
+        model = model.but(concepts=model.concepts if self.using and not turned else {})
         for kind in kinds:
             photos = self.dataset(self.groups.get(kind, self.photos))
             known = [(e, corrections[e.name]) for e in photos if e.name in corrections]
@@ -92,19 +118,23 @@ class Job:
         )
 
     def result(self, proposals: Proposals, corrections: Corrections) -> Result:
-        settled = {
-            n: self.settle(proposals[n], corrections.get(n, Correction())) for n in proposals
-        }
-        return Result([replace(e, instances=settled[e.name]) for e in self.dataset(self.photos)])
+        entries = []
+        for entry in self.dataset(self.photos):
+            correction = corrections.get(entry.name, Correction())
+            instances = self.settle(proposals[entry.name], correction)
+            entries.append(replace(entry, instances=instances, complete=correction.finished))
+        return Result(entries, declared=self.numbered(corrections).declared)
 
     def training_set(self, model: "MaskLocalizer", result: Result) -> Result:
-        """With masks and a split, as far as they were asked for."""
-        if self.masks:
-            result = model.outline(result)
-        else:  # or YOLO's boxes and polygons would mix
-            bare = (tuple(replace(i, mask=()) for i in entry.instances) for entry in result)
-            result = Result([replace(e, instances=x) for e, x in zip(result, bare, strict=True)])
-        return with_splits(result, self.val, map(set, self.parts())) if self.val else result
+        """With masks and a split, as far as they were asked for. A photo without labels is in neither."""
+        result = model.outline(result) if self.masks else result
+        if not self.val:
+            return result
+        parts = {name: k for k, names in enumerate(self.parts()) for name in names}
+        used = list(filter(is_labelled, result))
+        in_val = held_out([e.photo for e in used], self.val, [parts[e.name] for e in used])
+        splits = {e.name: "val" if x else "train" for e, x in zip(used, in_val, strict=True)}
+        return replace(result, entries=[replace(e, split=splits.get(e.name, "")) for e in result])
 
 
 def open_proposals(

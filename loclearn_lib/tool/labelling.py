@@ -1,34 +1,32 @@
 """`label_photos()`, and `loclearn label`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
+from os.path import realpath
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from loclearn_lib.data.dataset import UNNAMED, Dataset, class_name
+from loclearn_lib.data.annotations import UNNAMED, class_name
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.inputs import Note, Paths, readable
 from loclearn_lib.data.reading import Labels
-from loclearn_lib.export.output import write_result
+from loclearn_lib.export.output import MODEL, write_result
 from loclearn_lib.localization.result import Result
-from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.tool.corrections import (
-    Correction,
-    Corrections,
-    edit_count,
-    read_corrections,
-    still_valid,
-)
-from loclearn_lib.tool.job import MIN_SCORE, Job
+from loclearn_lib.runtime.errors import InputError, Notes
+from loclearn_lib.tool.corrections import Correction, Corrections, edit_count, read_corrections
+from loclearn_lib.tool.identity import stamp
+from loclearn_lib.tool.job import Job
+from loclearn_lib.tool.memory import Memory, note_kept, note_unused
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import (
-    Notes,
     check_options,
     check_places,
     check_share,
     find_files,
     start_workers,
 )
-from loclearn_lib.tool.store import FILE, claimed
+from loclearn_lib.tool.store import claimed
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
@@ -43,13 +41,15 @@ def label_photos(
     checked: Labels | None = None,
     negatives: Paths | None = None,
     using: str | Path | None = None,
-    min_score: float = MIN_SCORE,
-    masks: bool = False,
-    val: float = 0.0,
+    min_score: float | None = None,
+    masks: bool | None = None,
+    val: float | None = None,
     out: str | Path | None = None,
-    formats: Collection[str] = (),
+    formats: Collection[str] | None = None,
+    fresh: bool = False,
     jobs: int = 0,
     scheduler: str = "",
+    device: str | None = None,
 ) -> Result:
     """Box every instance of what some photos have in common. Notes and progress go to stderr.
 
@@ -61,11 +61,12 @@ def label_photos(
     checked : finished photos, which get exactly their boxes, or none.
     negatives : photos without the object.
     using : the `model.npz` of an earlier run, which labels these photos and learns nothing.
-    min_score : the least score of a box.
+    min_score : the least score of a box; 0.3 at first.
     masks, val : whether each box gets a mask, and the share of the photos to hold out.
     out, formats : a folder for `boxes.csv`, `model.npz` and the gallery, and its label files.
-        Corrections that were made in a review of that folder are kept.
-    jobs, scheduler : as `localize` takes them.
+        The folder remembers its job: a rerun keeps each option that it does not name.
+    fresh : whether to forget those options. The corrections of a review are kept even so.
+    jobs, scheduler, device : as `localize` takes them.
 
     Returns
     -------
@@ -80,53 +81,115 @@ def label_photos(
     ['fish']
     """
     notes = Notes()
-    check_options(min_score, UNNAMED if label is None else label, jobs)
-    check_share(val)
+    check_options(min_score or 0, UNNAMED if label is None else label, jobs)
+    check_share(val or 0)
     if classes_from_folders and (label is not None or not isinstance(paths, str | Path)):
         raise InputError("classes from folders need one folder of photos, and no --class")
-    if using is not None and negatives is not None:
-        raise InputError("a model that is given with --using learns nothing from --negatives")
     named, others = find_files(paths, negatives, notes.add)
-    check_places(out, formats, [*named.values(), *others.values()], with_model=True)
-    with nullcontext() if out is None else claimed(Path(out)) as store:
-        earlier, edits = (store.read("job").get(""), store.read("edits")) if store else (None, {})
-        old = list(earlier.groups) if earlier and edits and not earlier.by_folder else []
-        saved = None if using is None else _saved(using, label)
-        groups = _groups(named, [label] if label else old or [UNNAMED], classes_from_folders, saved)
-        if len(old) == len(groups) == 1 and old != list(groups):
-            edits = _renamed(edits, old[0], next(iter(groups)), notes.add)
-        pins = read_corrections(pin, named, groups, notes.add)
-        if pin is not None and not any(x.kept for x in pins.values()):
-            raise InputError(f"{getattr(pin, 'name', pin)}: there are no boxes to pin in it")
-        given = pins | read_corrections(checked, named, groups, notes.add, finished=True)
+    out = None if out is None else Path(out)
+    with nullcontext() if out is None else claimed(out) as store:
+        memory = Memory() if out is None else Memory.read(out, store, named)
+        earlier = Job() if fresh else memory.job
+        options: dict[str, Any] = {"min_score": min_score, "masks": masks, "val": val}
+        options["formats"] = None if formats is None else tuple(sorted(formats))
+        job = replace(
+            earlier,
+            **{name: value for name, value in options.items() if value is not None},
+            by_folder=classes_from_folders or (earlier.by_folder and label is None),
+            using=using is not None or earlier.using,
+        )
+        if job.using and others:
+            raise InputError(
+                "a model that is given with --using learns nothing from --negatives; after an earlier"
+                " --using, give --fresh too"
+            )
+        if negatives is None and earlier.negatives:
+            named, others = _without_negatives(named, earlier, notes.add)
+        check_places(out, job.formats, [*named.values(), *others.values()], with_model=True)
+        start_workers(jobs, scheduler, device)
+
+        saved = _saved(using or Path(out or "", MODEL), label) if job.using else None
+        old = [] if memory.job.by_folder else list(memory.job.groups)
+        classes = [label] if label else old if old and (memory.edits or not fresh) else [UNNAMED]
+        groups = _groups(named, classes, job.by_folder, saved)
+        if len(old) == len(groups) == 1 and old != list(groups) and (label or old == [UNNAMED]):
+            memory = memory.renamed(old[0], next(iter(groups)))
+            notes.add(f"The class {old[0]!r} is now called {next(iter(groups))!r}.")
+        given = {
+            finished: read_corrections(labels, named, groups, notes.add, finished)
+            for finished, labels in ((False, pin), (True, checked))
+            if labels is not None
+        }
         model = saved or shipped_masks()
 
-        start_workers(jobs, scheduler)
-        photos = {entry.name: entry.photo.path for entry in readable(named, notes.add)}
-        job = Job(
-            photos,
-            {c: kept for c, names in groups.items() if (kept := [n for n in photos if n in names])},
-            by_folder=classes_from_folders,
-            using=bool(saved),
-            given={name: x for name, x in given.items() if name in photos},
-            negatives=tuple(e.photo.path for e in readable(others, notes.add)) if others else (),
-            min_score=min_score,
-            formats=tuple(sorted(formats)),
-            masks=masks,
-            val=val,
+        job = _with_photos(job, readable(named, notes.add), groups)
+        against = readable(others, notes.add).photos if others else []
+        memory = memory.followed(job.stamps)
+        job = replace(
+            job,
+            negatives=tuple(photo.path for photo in against),
+            given=_given(job, {} if fresh else memory.job.given, given),
         )
-        corrections = job.given | _reviewed(job, edits, notes.add)
+        corrections = job.by_name(job.given) | job.by_name(memory.edits)
+        # A class keeps its number for as long as the folder is about the same things.
+        same = not fresh and using is None and job.by_folder == earlier.by_folder
+        declared = [c for c in memory.job.declared if same or c in job.classes(corrections)]
+        job = replace(job, declared=tuple(declared)).numbered(corrections)
+        note_kept(earlier, job, notes.add)
+        note_unused(job, memory.edits, notes.add)
+
         model = saved or job.learn(model, corrections)
         proposals = {n: x for part in job.parts() for n, x in job.propose(model, part).items()}
         result = job.training_set(model, job.result(proposals, corrections))
-        _note_outcome(job, model, result, corrections, notes.add)
+        _note_outcome(job, model, result, notes.add)
         if store and out is not None:
-            write_result(Path(out), result, formats, notes, model)
-            count = edit_count(edits)
-            numbers = {"written": count, "learned": 0 if saved else count}
-            records: dict = {"job": {"": job}, "proposals": proposals, "edits": edits}
-            store.write("proposals", "sample", numbers=numbers, **records)
+            remembered = replace(memory, job=job).as_json(out)
+            write_result(out, result, job.formats, notes, model, polygons=job.masks, job=remembered)
+            count = edit_count(memory.edits)
+            store.write(
+                *("proposals", "edits", "sample"),
+                job={"": job},
+                proposals=proposals,
+                edits=memory.edits,
+                sample=memory.sample,
+                numbers={"written": count, "learned": 0 if saved else count},
+            )
     return result
+
+
+def _without_negatives(
+    named: dict[str, Path], earlier: Job, note: Note
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The photos, and the earlier run's negatives, whose folder may lie among them."""
+    others = {str(path): path for path in earlier.negatives if path.is_file()}
+    if gone := len(earlier.negatives) - len(others):
+        note(f"{gone:,} of the last run's negatives are gone: give --negatives again.")
+    files = set(map(realpath, others.values()))
+    if not (named := {name: path for name, path in named.items() if realpath(path) not in files}):
+        raise InputError(
+            "all the photos were negatives in the last run: give --fresh to forget that"
+        )
+    return named, others
+
+
+def _with_photos(job: Job, photos: Dataset, groups: Mapping[str, set[str]]) -> Job:
+    paths = {entry.name: entry.photo.path for entry in photos}
+    members = {kind: [name for name in paths if name in names] for kind, names in groups.items()}
+    return replace(
+        job,
+        photos=paths,
+        stamps={name: stamp(path) for name, path in paths.items()},
+        groups={kind: names for kind, names in members.items() if names},
+    )
+
+
+def _given(
+    job: Job, earlier: Corrections, new: Mapping[bool, Corrections]
+) -> dict[str, Correction]:
+    """New pins take the place of the earlier pins, and new finished photos of the earlier such."""
+    kept = [(key, x) for key, x in earlier.items() if x.finished not in new]
+    kept += [(job.key(n), x) for some in new.values() for n, x in some.items() if n in job.photos]
+    return dict(sorted(kept, key=lambda pair: pair[1].finished))  # so that a finished photo wins
 
 
 def _saved(path: str | Path, label: str | None) -> "MaskLocalizer":
@@ -164,43 +227,16 @@ def _groups(
     return groups
 
 
-def _renamed(edits: Corrections, old: str, new: str, note: Note) -> dict[str, Correction]:
-    others = {class_name(i.label) for edit in edits.values() for i in edit.kept if i.label != old}
-    if class_name(new) in others:
-        raise InputError(f"the review has boxes of both {old!r} and {new!r}: leave out --class")
-    note(f"The review's boxes of {old!r} are now of {new!r}.")
-    return {name: edit.renamed({old: new}) for name, edit in edits.items()}
-
-
-def _reviewed(job: Job, edits: Corrections, note: Note) -> dict[str, Correction]:
-    valid = still_valid(edits, job.photos)
-    if valid:
-        both = len(valid.keys() & job.given.keys())
-        overruled = f" In {both:,} of them they overrule --pin or --checked." * bool(both)
-        note(f"Kept the review's corrections in {len(valid):,} of the photos.{overruled}")
-    if lost := edits.keys() - valid.keys():
-        note(
-            f"{FILE} keeps corrections of photos that are gone or changed, and they are not used:"
-            f" {len(lost):,}, such as {min(lost)}."
-        )
-    return valid
-
-
-def _note_outcome(
-    job: Job, model: "MaskLocalizer", result: Dataset, corrections: Corrections, note: Note
-) -> None:
+def _note_outcome(job: Job, model: "MaskLocalizer", result: Dataset, note: Note) -> None:
     for kind, concept in () if job.using else model.concepts.items():
         if concept.doubt:
-            note(f"{f'{kind}: ' * (len(job.groups) > 1)}{concept.doubt} Give a few boxes to --pin.")
-    finished = {name for name, correction in corrections.items() if correction.finished}
-    if empty := sum(not (entry.instances or entry.name in finished) for entry in result):
+            prefix = f"{kind}: " if len(job.groups) > 1 else ""
+            note(f"{prefix}{concept.doubt} Give a few boxes to --pin.")
+    if empty := sum(not (entry.instances or entry.complete) for entry in result):
         note(f"No box scores {job.min_score:g} or more in {empty:,} of the photos.")
     if job.val:
-        _note_split(result, job.val, note)
-
-
-def _note_split(result: Dataset, share: float, note: Note) -> None:
-    held_out = sum(entry.split == "val" for entry in result)
-    short = held_out < 0.7 * share * len(result) - 1 or not held_out
-    cause = " That is few, since there are few photos or many near-duplicates." * short
-    note(f"For validation: {held_out:,} of {len(result):,} photos.{cause}")
+        splits = [entry.split for entry in result if entry.split]
+        text = f"For validation: {splits.count('val'):,} of {len(splits):,} photos."
+        if splits.count("val") < max(0.7 * job.val * len(splits) - 1, 1):
+            text += " That is few, since there are few photos or many near-duplicates."
+        note(text)

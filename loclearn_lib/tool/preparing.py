@@ -1,6 +1,5 @@
 """What `localize` and `label` check and set up before their long work."""
 
-import sys
 from collections.abc import Collection
 from numbers import Integral
 from os import PathLike
@@ -12,19 +11,12 @@ import joblib
 from loclearn_lib.data.inputs import Note, Paths, named_paths
 from loclearn_lib.export.output import check_output
 from loclearn_lib.runtime.cache import cache_dir
+from loclearn_lib.runtime.devices import use_device
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.runtime.workers import use_workers
 
 _MOST_DEFAULT_JOBS = 8  # each loads the models
-
-
-class Notes(list[str]):
-    """What a user should know, on stderr now and in the gallery later."""
-
-    def add(self, note: str) -> None:
-        self.append(note)
-        print(note, file=sys.stderr)
 
 
 def find_files(
@@ -66,5 +58,7 @@ def check_share(val: float) -> None:
         raise InputError(f"the share for validation must be at least 0 and below 1, not {val!r}")
 
 
-def start_workers(jobs: int, scheduler: str) -> None:
+def start_workers(jobs: int, scheduler: str, device: str | None) -> None:
+    if device:
+        use_device(device)
     use_workers(jobs or min(joblib.cpu_count(), _MOST_DEFAULT_JOBS), scheduler)

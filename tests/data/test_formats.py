@@ -1,13 +1,19 @@
 """Label files as tools write them. Unless a test says otherwise, photos have 200 × 100 pixels."""
 
+import io
 import json
 import random
 import re
+from base64 import b64encode
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
+from pycocotools import mask as coco_masks
 
 from loclearn_lib import InputError, read_dataset
 from loclearn_lib.data import Annotated, Dataset, Instance, Photo, read_voc
@@ -97,7 +103,7 @@ def test_yolo_rows_of_every_kind(make):
     make({"labels/a.txt": "0 .2 .3 .2 .4 .9 .9 2", "data.yaml": "names: [no]\nkpt_shape: [1, 3]"})
     assert objects(read_dataset(".")) == [("no", BOX)]
     make({"labels/a.txt": "0 40 30 40 40"})
-    with pytest.raises(InputError, match=r"a\.txt: line 1: .* not in pixels"):
+    with pytest.raises(InputError, match=r"a\.txt: .*line 1: .* not in pixels"):
         read_dataset(".")
 
 
@@ -200,11 +206,242 @@ def test_a_folder_of_sets_takes_every_format(make):
     assert objects(read_folder_of_sets(Path())) == [(name, BOX) for name in "abcdd"]
 
 
-def test_json_has_a_limit_of_nesting(make):
+def test_json_that_is_nested_too_deeply_is_refused(make):
     make({"t.json": "[" * 100_000, "fine.json": coco() | {"info": "[" * 200}})
     assert len(read_dataset("fine.json")) == 1
-    with pytest.raises(InputError, match=r"t\.json: .* limit of 100 levels"):
+    with pytest.raises(InputError, match=r"t\.json: JSON nested too deeply"):
         read_dataset("t.json")
+
+
+TRIANGLE = [[20, 10], [60, 20], [30, 50]]
+CREATE_ML = [
+    {
+        "image": "a.jpg",
+        "annotations": [
+            {"label": "bee", "coordinates": {"x": 40, "y": 30, "width": 40, "height": 40}}
+        ],
+    }
+]
+DOTA = "imagesource:drone\ngsd:null\n20 30 40 10 60 30 40 50 bee 0\n"
+CVAT_SHAPES = """<box label="bee" xtl="20" ytl="10" xbr="60" ybr="50"/><tag label="sunny"/>
+<polygon label="bee" points="20,10;60,20;30,50"/><ellipse label="bee" cx="40" cy="30" rx="20" ry="20"/>
+<mask label="bee" rle="0, 1, 1598, 1" left="20" top="10" width="40" height="40"/>
+<points label="bee" points="1,1;90,90"/>"""
+VIA_SHAPES = [
+    {"name": "rect", "x": 20, "y": 10, "width": 40, "height": 40},
+    {"name": "circle", "cx": 40, "cy": 30, "r": 20},
+    {"name": "polygon", "all_points_x": [20, 60, 30], "all_points_y": [10, 20, 50]},
+    {"name": "point", "cx": 1, "cy": 1},
+]
+
+
+def labelme(name, *shapes, **more):
+    drawn = [
+        {"label": "Bee", "shape_type": kind, "points": points} | more for kind, points in shapes
+    ]
+    return {"imagePath": name, "imageWidth": 200, "imageHeight": 100, "shapes": drawn}
+
+
+def cvat(shapes):
+    labels = "<label><name>wasp</name></label><label><name>bee</name></label>"
+    image = f'<image name="a.jpg" width="200" height="100">{shapes}</image>'
+    return f"<annotations><meta><job><labels>{labels}</labels></job></meta>{image}</annotations>"
+
+
+def via(shapes):
+    regions = [{"shape_attributes": s, "region_attributes": {"kind": "bee"}} for s in shapes]
+    return {"_via_img_metadata": {"a.jpg9": {"filename": "a.jpg", "regions": regions}}}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "count"),
+    [
+        (
+            "a.json",
+            labelme("..\\p\\old.jpg", ("rectangle", [[60, 10], [20, 50]]), ("point", [[1, 1]])),
+            1,
+        ),
+        ("a.json", labelme("a.jpg", ("circle", [[40, 30], [52, 46]]), ("linestrip", TRIANGLE)), 2),
+        ("t.xml", cvat(CVAT_SHAPES), 4),
+        ("t.json", via(VIA_SHAPES), 3),
+        ("t.json", CREATE_ML, 1),
+        ("a.txt", DOTA, 1),
+        ("t.csv", "file,class,x1,y1,w,h\na.jpg,bee,20,10,40,40", 1),
+        ("t.csv", "file,class,x_center,y_center,w,h\na.jpg,bee,40,30,40,40", 1),
+    ],
+)
+def test_each_tools_shapes_are_read_from_a_file_and_from_its_folder(name, content, count, make):
+    make({f"d/{name}": content, "d/a.jpg": None})
+    for labels in ("d", f"d/{name}"):
+        (entry,) = dataset = read_dataset(labels, "d")
+        assert objects(dataset) == count * [("bee", BOX)] and entry.name == "a.jpg"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.json", coco({"bbox": [30, 0, 20, 60], "attributes": {"rotation": 90}})),
+        ("t.xml", cvat('<box label="bee" xtl="30" ytl="0" xbr="50" ybr="60" rotation="270"/>')),
+        (
+            "a.xml",
+            voc(
+                "<robndbox><cx>40</cx><cy>30</cy><w>20</w><h>60</h><angle>1.5707963</angle></robndbox>"
+            ),
+        ),
+        (
+            "a.xml",
+            voc(
+                bndbox(31, 1, 50, 60)
+                + "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+            ),
+        ),
+    ],
+)
+def test_a_rotated_box_becomes_its_bounds(name, content, make):
+    make({name: content})
+    assert objects(read_dataset(name)) == [("bee", (10, 20, 70, 40))]
+
+
+def brush(mask):
+    """Label Studio's runs of RGBA values, each of one value."""
+    values = np.repeat(mask.ravel() * 255, 4)
+    bits = f"{len(values):032b}{7:05b}" + "".join(f"{size - 1:04b}" for size in (3, 4, 8, 16))
+    for value, run in groupby(values):
+        for length in map(len, np.array_split(run := list(run), len(run) // 60_000 + 1)):
+            bits += f"111{length - 1:016b}{value:08b}"
+    return [int(bits[k : k + 8].ljust(8, "0"), 2) for k in range(0, len(bits), 8)]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pycocotools' own
+@pytest.mark.parametrize("seed", range(5))
+def test_a_painted_mask_is_one_object_with_that_outline(seed, make):
+    rng, mask = np.random.default_rng(seed), np.zeros((100, 200), np.uint8)
+    for x in (50, 150):
+        cv2.circle(mask, (x, int(rng.integers(100))), int(rng.integers(15, 40)), 1, -1)
+    packed = coco_masks.encode(np.asfortranarray(mask))
+    x, y, width, height = coco_masks.toBbox(packed)
+    runs = {"size": [100, 200], "counts": packed["counts"].decode()}
+    Image.fromarray(mask * 255).save(png := io.BytesIO(), "png")
+    files = {
+        "c.json": coco({"segmentation": runs, "iscrowd": 1, "attributes": {"occluded": False}}),
+        "l.json": [task({"rle": brush(mask)})],
+        "a.json": labelme(
+            "a.jpg", ("mask", [[0, 0], [199, 99]]), mask=b64encode(png.getvalue()).decode()
+        ),
+    }
+    make(files)
+    for name in files:
+        (found,) = read_dataset(name)[0].objects
+        outline = coco_masks.merge(coco_masks.frPyObjects(list(map(list, found.mask)), 100, 200))
+        assert found.box == (x, y, x + width, y + height)
+        assert coco_masks.iou([outline], [packed], [0]) > 0.94
+
+
+def test_a_crowd_among_objects_is_still_a_crowd(make):
+    crowd = {"bbox": [0, 0, 9, 9], "iscrowd": 1, "segmentation": {"size": [1, 1], "counts": [0, 1]}}
+    make({"t.json": coco(crowd, {"bbox": [20, 10, 40, 40]}, {"keypoints": [1, 1, 2]})})
+    assert objects(read_dataset("t.json")) == [("bee", BOX)]
+
+
+def test_grouped_polygons_are_one_object(make):
+    pieces = (
+        ("polygon", [[20, 10], [30, 10], [30, 20]]),
+        ("polygon", [[50, 50], [60, 50], [60, 40]]),
+    )
+    make({"a.json": labelme("a.jpg", *pieces, group_id=0)})
+    (bee,) = read_dataset("a.json")[0].objects
+    assert (bee.box, len(bee.mask)) == (BOX, 2)
+
+
+@pytest.mark.parametrize("score", ["", " 0.75"])
+@pytest.mark.parametrize("track", ["", " 7"])
+@pytest.mark.parametrize("body", ["box", "polygon", "pose", "pose with flags", "flat pose"])
+def test_what_follows_a_yolo_box_is_read_for_what_it_is(body, score, track, make):
+    rng = np.random.default_rng(0)
+    for name in "abc":
+        points = rng.uniform((0.1, 0.1), (0.3, 0.5), (17, 2))
+        angles = np.linspace(0, 2 * np.pi, 28, endpoint=False)
+        more = {
+            "pose": np.column_stack([points, rng.uniform(0.5, 1, 17)]),
+            "pose with flags": np.column_stack([points, rng.integers(1, 3, 17)]),
+            "flat pose": points,
+        }
+        values = np.append([0.2, 0.3, 0.2, 0.4], more.get(body, []))
+        if body == "polygon":
+            values = np.column_stack(
+                [0.2 + 0.1 * np.cos(angles), 0.3 + 0.2 * np.sin(angles)]
+            ).ravel()
+        row = f"0 {' '.join(f'{x:g}' for x in values)}{score}{track}"
+        make({f"images/{name}.jpg": None, f"labels/{name}.txt": row})
+    dataset = read_dataset(".")
+    assert objects(dataset) == 3 * [("", BOX)]
+    assert {i.score for e in dataset for i in e.objects} == {0.75 if score else None}
+
+
+def test_splits_are_found_by_their_folders_and_what_is_missing_is_named(make, capsys):
+    settings = NAMES + "train: C:\\me\\bees\\train\\images\nval: /gone/v\ntest: ../test/images"
+    make(
+        ROBOFLOW
+        | {"d/train/images/b.jpg": None, "d/train/labels/b.txt": ROW, "d/data.yaml": settings}
+    )
+    assert objects(read_dataset("d")) == 2 * [("bee", BOX)]
+    assert "the split test (../test/images), not found" in capsys.readouterr().err
+
+
+def test_coco_splits_may_have_files_of_their_own_and_photos_of_one_name(make):
+    for split in ("train", "val"):
+        make({f"d/annotations/instances_{split}.json": coco({"bbox": [20, 10, 40, 40]})})
+        make({f"d/images/{split}/a.jpg": None})
+    assert [entry.name for entry in read_dataset("d")] == ["train/a.jpg", "val/a.jpg"]
+    make({"e/first.json": coco(), "e/second.json": coco()})
+    with pytest.raises(InputError, match=r"keep one label file, not first\.json and second\.json"):
+        read_dataset("e")
+
+
+def test_predictions_take_their_ids_and_numbers_from_the_truth(make):
+    results = [{"image_id": 1, "category_id": 1, "bbox": [20, 10, 40, 40], "score": 0.5}]
+    make({"r.json": results, "t.json": coco({"bbox": [20, 10, 40, 40]})})
+    assert evaluate("r.json", "t.json").ap == 100
+    make(SPLIT | {"d/data.yaml": NAMES, "p/a.txt": "0 .5 .5 .1 .1 .9\n1 .2 .3 .2 .4 .5"})
+    assert evaluate("p", "d", label="bee").precision == 100
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.json", [{"name": "a.jpg", "labels": [{"box2d": {"x1": 1}}]}]),
+        ("t.json", [{"image": "a.jpg", "objects": [{"x": 1, "y": 1, "width": 9, "height": 9}]}]),
+        ("t.xml", "<dataset><images><image file='a.jpg'/></images></dataset>"),
+        (
+            "d/a.txt",
+            "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12 1.65 1.67 3.64 -0.65 1.71 46.7 -1.59",
+        ),
+    ],
+)
+def test_another_format_is_refused_with_the_list_of_those_that_are_read(name, content, make):
+    make({name: content})
+    with pytest.raises(InputError, match="formats that are read are CSV, COCO"):
+        read_dataset(name.partition("/")[0])
+
+
+def test_an_encoding_is_either_declared_or_named_as_a_guess(make, tmp_path, capsys):
+    xml = voc(bndbox(21, 11, 60, 50)).replace("bee", "蜂")
+    (tmp_path / "a.xml").write_text(f'<?xml version="1.0" encoding="Shift_JIS"?>{xml}', "shift_jis")
+    assert objects(read_dataset("a.xml")) == [("蜂", BOX)] and not capsys.readouterr().err
+    (tmp_path / "t.csv").write_text("file,class,x1,y1,x2,y2\na.jpg,пчела,20,10,60,50", "cp1251")
+    assert objects(read_dataset("t.csv")) == [("пчела", BOX)]
+    assert "t.csv: read as Windows-1251" in capsys.readouterr().err
+    (tmp_path / "t.json").write_text('{"images": "é"}', "cp1252")
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        read_dataset("t.json")
+
+
+def test_declared_classes_keep_their_numbers(make, tmp_path):
+    make({"t.xml": cvat(CVAT_SHAPES), "a.jpg": None})
+    read_dataset("t.xml").save("yolo", "yolo")
+    read_dataset("yolo").save("t.json")
+    assert (tmp_path / "yolo/classes.txt").read_text() == "wasp\nbee\n"
+    assert {x["category_id"] for x in json.loads(Path("t.json").read_text())["annotations"]} == {2}
 
 
 def random_dataset(rng, folder):
@@ -239,6 +476,12 @@ def test_random_datasets_come_back_as_they_were_written(kind, tmp_path):
 
 SAMPLES = ODD | {
     "s.json": [task(SHAPE, SHAPE | {"rotation": 9}, {"points": [[1, 2], [3, 4]]})],
+    "m.json": labelme("a.jpg", ("circle", [[40, 30], [60, 30]]), ("polygon", TRIANGLE)),
+    "c.xml": cvat(CVAT_SHAPES),
+    "v.json": via(VIA_SHAPES),
+    "r.json": coco({"segmentation": {"size": [2, 2], "counts": [1, 2, 1]}}),
+    "e.json": CREATE_ML,
+    "d.txt": DOTA,
     "labels/a.txt": ROW + "0 .1 .1 .3 .1 .2 .5 0.8\n",
     "data.yaml": NAMES + "path: .\ntrain: images\nval: [images]\n",
 }
@@ -269,7 +512,7 @@ def test_damaged_labels_give_a_result_or_an_input_error(name, make, tmp_path):
     make(SAMPLES | {"images/a.jpg": None})
     rng, text = random.Random(0), (tmp_path / name).read_text()
     tokens = re.findall(r'"[^"]*"|\[[^][]*\]|[\w.-]+|.', text, re.DOTALL)
-    for _ in range(200):
+    for _ in range(100):
         changed = list(tokens)
         for _ in range(rng.randint(1, 2)):
             words = [

@@ -38,8 +38,8 @@ def test_boxes_become_half_open_and_parts_are_left_out(folder, saved):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (XML[:60], "no element found|unclosed token"),
-        ("", "no element found"),
+        (XML[:60], "line 1"),
+        ("", "empty"),
         ("<html/>", "root element is <html>"),
         (XML.replace(">10<", ">ten<"), "<xmax> is 'ten'"),
         (XML.replace("<difficult>1", "<difficult>maybe"), "not 0 or 1"),
@@ -47,7 +47,7 @@ def test_boxes_become_half_open_and_parts_are_left_out(folder, saved):
 )
 def test_malformed_xml_names_file_and_cause(folder, text, cause):
     (folder / "Annotations/b.xml").write_text(text)
-    with pytest.raises(InputError, match=rf"b\.xml: malformed VOC XML: .*({cause})"):
+    with pytest.raises(InputError, match=rf"b\.xml: malformed (VOC )?XML: .*({cause})"):
         read_voc(folder)
 
 

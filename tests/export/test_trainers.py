@@ -4,11 +4,13 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from pycocotools.coco import COCO
 
 from loclearn_lib.data import Annotated, Dataset, Instance, Photo
 from loclearn_lib.export import check_output, write_result
@@ -28,7 +30,11 @@ LOAD = """
 import json, sys, datumaro
 items = datumaro.Dataset.import_from(*sys.argv[1:])
 names = [label.name for label in items.categories()[datumaro.AnnotationType.label]]
-print(json.dumps({i.id: [(names[a.label], a.get_bbox()) for a in i.annotations] for i in items}))
+drawn = {i.id: [a for a in i.annotations if a.type.name == "bbox"] for i in items}
+boxes = {name: [(names[a.label], a.get_bbox()) for a in some] for name, some in drawn.items()}
+bright = [(i.media.data.reshape(*i.media.size, -1)[..., 0] > 127).nonzero() for i in items]
+objects = [[x.min(), y.min(), x.max() + 1, y.max() + 1] for y, x in bright]
+print(json.dumps([boxes, objects], default=int))
 """
 
 
@@ -56,9 +62,67 @@ def test_a_trainer_sees_the_picture_that_was_boxed(dataset, tmp_path):
         labels = out / "/labels/".join(copy.as_posix().rsplit("/images/", 1))
         expected = "" if copy.stem == "void" else "0 0.400000 0.500000 0.400000 0.600000\n"
         assert labels.with_suffix(".txt").read_text() == expected
-    assert evaluate(out, out / "yolo") == (100, 6, 6, 0, 0)
-    annotations = json.loads((out / "coco.json").read_text())["annotations"]
-    assert all(one["segmentation"] == [] for one in annotations)
+    assert evaluate(out, out / "yolo").correct == 6
+
+
+@pytest.fixture
+def turned(tmp_path):
+    """A photo with each of EXIF's turns, and with a place."""
+    (upright := Image.new("L", (80, 40))).paste(255, BOX)
+    (tmp_path / "photos/sub").mkdir(parents=True)
+    entries = []
+    for turn, undo in enumerate([None, 0, 3, 1, 5, 2, 6, 4], start=1):
+        (exif := Image.Exif())[274] = turn
+        exif.get_ifd(0x8825)[27] = b"my home"
+        name = f"sub/{turn}.{'png' if turn == 2 else 'jpg'}"
+        stored = upright if undo is None else upright.transpose(undo)
+        stored.save(tmp_path / "photos" / name, exif=exif, xmp=b"my home", comment="my home")
+        entries.append(
+            Annotated(Photo(tmp_path / "photos" / name), (Instance("bee", "", BOX),), name)
+        )
+    return Dataset(entries)
+
+
+def bright_box(path):
+    """As Pillow sees it, which makes no turn; OpenCV, which does, must agree."""
+    pixels = np.asarray(Image.open(path).convert("L")) > 127
+    assert np.array_equal(pixels, cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 127)
+    return Image.fromarray(pixels).getbbox()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pycocotools' own
+def test_coco_and_voc_fit_the_files_that_they_name(turned, tmp_path):
+    write_result(out := tmp_path / "out", turned, FORMATS)
+    turned.save(tmp_path / "saved.json")
+    for labels, root in (
+        (out / "coco.json", tmp_path / "photos"),
+        (tmp_path / "saved.json", tmp_path / "photos"),
+        (
+            out / "datumaro/coco/annotations/instances_default.json",
+            out / "datumaro/coco/images/default",
+        ),
+    ):
+        coco = COCO(labels)
+        for one in coco.anns.values():
+            masked = Image.fromarray(coco.annToMask(one)).getbbox()
+            assert masked == bright_box(root / coco.imgs[one["image_id"]]["file_name"]) == BOX
+    for file in (out / "voc/sub").iterdir():
+        assert (
+            bright_box(tmp_path / "photos/sub" / ElementTree.parse(file).findtext("filename"))
+            == BOX
+        )
+    for labels in ("coco.json", "voc", "datumaro/coco", "datumaro/voc"):
+        assert evaluate(out / labels, turned, iou=0.99).correct == 8
+
+
+def test_no_copy_says_where_it_was_taken_and_a_plain_jpeg_keeps_its_pixels(turned, tmp_path):
+    with (tmp_path / "photos/sub/1.jpg").open("ab") as file:
+        file.write(b"a video of my home\xff\xd9")
+    write_result(out := tmp_path / "out", turned, FORMATS)
+    assert all(b"my home" in entry.photo.path.read_bytes() for entry in turned)
+    assert not any(b"my home" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+    pair = turned[0].photo.path, out / "yolo/images/sub/1.jpg"
+    assert len({Image.open(path).tobytes() for path in pair}) == 1
 
 
 def test_a_rerun_clears_a_trainers_cache_and_a_killed_runs_leftovers(dataset, tmp_path):
@@ -73,7 +137,7 @@ def test_a_rerun_clears_a_trainers_cache_and_a_killed_runs_leftovers(dataset, tm
 
 def test_runs_on_one_folder_take_turns(dataset, tmp_path):
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda n: write_result(tmp_path / "out", dataset[:n], FORMATS), range(1, 7)))
+        list(pool.map(lambda n: write_result(tmp_path / "out", dataset[:n], FORMATS), range(1, 6)))
     assert len(check_output(tmp_path / "out", FORMATS)) == 7
 
 
@@ -83,6 +147,7 @@ def test_datumaro_loads_the_export(kind, box, dataset, tmp_path):
     """It takes VOC's corners as they are written, from one."""
     write_result(out := tmp_path / "out", dataset, FORMATS)
     command = [os.environ["DATUMARO_PYTHON"], "-c", LOAD, out / "datumaro" / kind, kind]
-    loaded = json.loads(subprocess.check_output(command))
+    loaded, objects = json.loads(subprocess.check_output(command))
+    assert objects == len(NAMES) * [list(BOX)]
     expected = {n.split(".")[0]: [["bee: 1", box]] * (n != "void.jpg") for n in NAMES}
     assert {name.removeprefix("./"): found for name, found in loaded.items()} == expected

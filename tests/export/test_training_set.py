@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,11 +9,10 @@ import yaml
 from PIL import Image, ImageEnhance, ImageOps
 from pycocotools.coco import COCO
 
-from loclearn_lib import Dataset, read_dataset
+from loclearn_lib import Dataset, read_dataset, setup
 from loclearn_lib.cli import main
-from loclearn_lib.data import Annotated, Instance, Photo
+from loclearn_lib.data import Annotated, Instance, Photo, holdout
 from loclearn_lib.export import write_result
-from loclearn_lib.export.holdout import near_duplicates, with_splits
 from loclearn_lib.tool import methods
 
 
@@ -29,25 +29,27 @@ def photos(tmp_path):
 
 
 def held_out(dataset, share, strata=None):
-    split = with_splits(dataset, share, strata or [{entry.name for entry in dataset}])
-    return {entry.name for entry in split if entry.split == "val"}
+    chosen = holdout.held_out(dataset.photos, share, strata or [0] * len(dataset))
+    return {entry.name for entry, is_chosen in zip(dataset, chosen, strict=True) if is_chosen}
 
 
 def test_copies_of_a_photo_stay_together(photos, tmp_path):
     first = scene(0)
-    copies = [first.resize((60, 50)), ImageOps.mirror(first), first.crop((2, 2, 118, 98))]
+    copies = [first.resize((60, 50)), ImageOps.mirror(first), first.rotate(90, expand=True)]
+    copies += [first.crop(box) for box in ((6, 5, 114, 95), (0, 0, 108, 90), (6, 0, 120, 100))]
+    copies += [copies[-1].rotate(270, expand=True)]
     for k, copy in enumerate([*copies, ImageEnhance.Brightness(first).enhance(0.7)]):
         copy.save(tmp_path / f"copy{k}.png")
     every = Dataset([*photos, *(Annotated(Photo(p), ()) for p in tmp_path.glob("copy*"))])
-    groups = near_duplicates(every.photos)
+    groups = holdout.near_duplicates(every.photos)
     assert len(set(groups)) == 30 and set(groups[30:]) == {groups[0]}
     family = {entry.name for entry in (every[0], *every[30:])}
-    assert {len(held_out(every, share) & family) for share in (0.1, 0.3, 0.6, 0.9)} <= {0, 5}
+    assert {len(held_out(every, share) & family) for share in (0.1, 0.3, 0.6, 0.9)} == {0, 9}
 
 
 def test_the_split_has_its_share_of_each_class_whatever_the_order(photos):
     names = [entry.name for entry in photos]
-    chosen = held_out(photos, 0.2, [set(names[:10]), set(names[10:])])
+    chosen = held_out(photos, 0.2, 10 * [0] + 20 * [1])
     assert (len(chosen & set(names[:10])), len(chosen)) == (2, 6)
     assert held_out(photos[::-1], 0.2) == held_out(photos, 0.2)
     assert len(held_out(photos[:25], 0.2) - held_out(photos, 0.2)) <= 2
@@ -75,6 +77,34 @@ def test_a_mask_of_two_pieces_is_the_same_in_coco_and_yolo(photos, tmp_path):
         "train",
     ]
     np.testing.assert_allclose(read_dataset(out / "yolo").table().iloc[0, 1:5].tolist(), bee[0].box)
+
+
+def test_yolo_validates_on_photos_of_its_own_without_a_split(photos, tmp_path):
+    write_result(out := tmp_path / "out", photos, ["yolo"])
+    settings = yaml.safe_load((out / "yolo/data.yaml").read_text())
+    train, val = (
+        {*(out / "yolo" / settings[x]).read_text().splitlines()} for x in ("train", "val")
+    )
+    assert (len(train), len(val)) == (24, 6)
+    assert train | val == {f"./images/{path.name}" for path in (out / "yolo/images").iterdir()}
+
+
+def test_a_photo_in_which_a_model_found_nothing_is_no_background(photos, tmp_path, capsys):
+    found = setup("centre").locate(photos[:3])
+    result = Dataset([found[0], found.above(1)[1], photos[2]])
+    write_result(out := tmp_path / "out", result, ["coco", "voc", "yolo"])
+    assert "leave out 1 of the 3 photos" in capsys.readouterr().err
+    result.save(out / "saved.csv")
+    for labels in ("coco.json", "voc", "yolo", "datumaro/coco", "saved.csv"):
+        assert sorted(Path(e.name).name for e in read_dataset(out / labels)) == ["0.jpg", "2.jpg"]
+
+
+def test_a_yolo_polygon_keeps_the_box_and_the_masks_area(photos, tmp_path):
+    bee = Instance("bee", "", (10, 10, 100, 80), mask=((30, 30, 60, 30, 60, 50, 30, 50),))
+    Dataset([replace(photos[0], instances=(bee,))]).save(tmp_path / "yolo", "yolo")
+    (back,) = read_dataset(tmp_path / "yolo")[0].objects
+    np.testing.assert_allclose(back.box, bee.box)
+    assert cv2.contourArea(np.float32(back.mask).reshape(-1, 2)) == pytest.approx(600, abs=0.1)
 
 
 def test_without_the_extra_label_says_how_to_get_it(photos, tmp_path, monkeypatch, capsys):

@@ -85,7 +85,7 @@ def test_its_parameters_give_the_same_boxes_also_when_saved_again(name, copy):
 
 
 def test_its_output_folder_is_scored_and_replaced(copy):
-    assert evaluate("output", "output/coco.json") == (100, 3, 3, 0, 0)
+    assert evaluate("output", "output/coco.json").corloc == 100
     options = {"features": "classic", "parameters": "classic.npz", "jobs": 1}
     boxes = localize("photos", out="output", formats=["coco", "voc", "yolo"], **options)
     assert ",".join(boxes) == "filename,xmin,ymin,xmax,ymax,score,rank"

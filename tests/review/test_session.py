@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import re
 import shutil
 import socket
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -121,7 +123,7 @@ def test_the_simulated_user_ends_with_every_box_right(tiny, demo):
     assert curve["objects"][0] == sum(map(len, fish.truth))
 
 
-def test_the_server_lets_in_its_own_page_alone(label, capsys):
+def test_the_server_lets_in_its_own_page_alone(label, capsys, monkeypatch):
     label("--class", "fish")
     with serve("out") as page:
         address = urlsplit(page.url)
@@ -135,6 +137,12 @@ def test_the_server_lets_in_its_own_page_alone(label, capsys):
         edit = {"boxes": [], "rejected": [], "finished": True, "version": 0}
         picture, photo = f"/{token}/photos/0.jpg", f"/{token}/photos/0"
         assert status(f"/?token={token}") == status(picture) == 200
+        saved = repr(page) + page._repr_html_()
+        (entrance,) = re.findall(r"/enter\?ticket=\w+", saved)
+        assert token not in saved and [status(entrance), status(entrance)] == [200, 403]
+        monkeypatch.setattr("webbrowser.open", (opened := []).append)
+        page.open_in_browser()
+        assert token not in opened[0] and not Path(urlsplit(opened[0]).path).stat().st_mode & 0o77
         for path in ("/", "/?token=%C3%A9", "/x/photos/0.jpg", "/main.js"):
             assert status(path) == 403
         assert status(picture, Host="photos.example") == 403

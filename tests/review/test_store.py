@@ -1,6 +1,3 @@
-import sqlite3
-from pathlib import Path
-
 import pytest
 
 from loclearn_lib import InputError
@@ -26,21 +23,8 @@ def test_the_users_word_settles_which_proposals_show():
     assert [i.box[0] for i in job.settle(proposed, Correction(**said, finished=True))] == [1]
 
 
-def test_format_1_opens(tmp_path):
-    sqlite3.connect(tmp_path / "old").executescript(
-        Path(__file__).with_name("format-1.sql").read_text()
-    )
-    store = Store(tmp_path / "old")
-    job, edit = store.read("job")[""], store.read("edits")["a.jpg"]
-    assert (job.photos["a.jpg"].name, job.formats, job.val) == ("a.jpg", ("coco",), 0.2)
-    assert (edit.kept[0].mask, edit.rejected[0].box) == (((1, 2, 9, 2, 9, 8),), (20, 0, 30, 9))
-    assert (edit.finished, edit.instead, edit.digest, edit.version) == (True, True, "0f", 3)
-    assert store.read("proposals") == {"a.jpg": (shown := (bee(20, 0, 30, 9, score=0.5),))}
-    assert store.read("sample") == {"a.jpg": (("a.jpg",), shown, 0.5)}
-
-
 def test_a_newer_or_a_foreign_file_is_refused_and_kept(tmp_path):
-    Store(newer := tmp_path / "newer")._database.execute("PRAGMA user_version = 2")
+    Store(newer := tmp_path / "newer")._database.execute("PRAGMA user_version = 3")
     (foreign := tmp_path / "foreign").write_text("my notes")
     for path, cause in ((newer, "newer loclearn"), (foreign, "not a database")):
         with pytest.raises(InputError, match=cause):

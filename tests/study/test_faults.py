@@ -1,14 +1,17 @@
+import json
 import os
 import resource
 import shutil
 import subprocess
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+from faults import refusing, snapshot
 from PIL import Image
 
 import loclearn_lib
@@ -90,26 +93,38 @@ def test_a_full_disk_is_named_and_leaves_no_entry(study, empty_cache):
     assert set(empty_cache.rglob("*")) == before
 
 
-def test_a_report_that_cannot_be_written_stays_whole(tmp_path, monkeypatch):
-    def staged(text):
-        (folder := tmp_path / text).mkdir()
-        (folder / "one.html").write_text(text)
-        return folder
+def test_each_refused_rename_or_removal_leaves_one_whole_report(tmp_path):
+    def published(text, out):
+        (staged := tmp_path / text / "tables").mkdir(parents=True, exist_ok=True)
+        (staged / f"one_{text}.csv").write_text(text)
+        (staged.parent / "one.html").write_text(text)
+        record = {"notebook": "01_one.ipynb", "summary": "", "seconds": 1, "data": None}
+        files = ["one.html", f"tables/one_{text}.csv"]
+        publish(staged.parent, {"one": record | {"files": files}}, out, ["one"])
+        return snapshot(out)
 
-    def full(*_):
-        raise OSError(28, "No space left on device")
+    old, new = (published(text, tmp_path / f"{text} report") for text in ("old", "new"))
+    for step in count():
+        out = shutil.copytree(tmp_path / "old report", tmp_path / f"report{step}")
+        with refusing(step, out) as refused:
+            try:
+                assert published("new", out) == new
+            except OSError as error:
+                assert str(out) in str(error) and snapshot(out) == old
+        if not refused:
+            break
+    assert step > 10
 
-    record = {"notebook": "01_one.ipynb", "summary": "", "seconds": 1, "data": None}
-    records, out = {"one": record | {"files": ["one.html"]}}, tmp_path / "report"
-    publish(staged("old"), records, out, ["one"])
-    before, new = (
-        {path: path.is_file() and path.read_bytes() for path in out.rglob("*")},
-        staged("new"),
-    )
-    monkeypatch.setattr(Path, "write_text", full)
-    with pytest.raises(OSError, match="No space"):
-        publish(new, records, out, ["one"])
-    assert {path: path.is_file() and path.read_bytes() for path in out.rglob("*")} == before
+
+def test_the_demo_never_takes_the_place_of_a_run_on_photos(project):
+    project.chapter("01_one", "pass", parameters="data = 'demo'")
+    project.report.mkdir(parents=True)
+    (project.report / "one.html").write_text("hours of work")
+    record = {"data": {"name": "VOC2007"}, "profile": "voc07", "files": ["one.html"]}
+    (project.report / "run.json").write_text(json.dumps({"format": 1, "chapters": {"one": record}}))
+    status, _, errors = project.run("study")
+    assert status == 2 and "give --params and --data" in errors
+    assert (project.report / "one.html").read_text() == "hours of work"
 
 
 def test_a_read_only_install_compiles_elsewhere(tmp_path):

@@ -74,9 +74,9 @@ def test_coco_and_a_class_among_several(score):
         ("t.csv", "file,x1,y1,x2,y2\na,0.1,0.1,0.9,0.9", "must be in pixels"),
         ("t.csv", TRUTH.splitlines()[0], "no boxes"),
         ("t.xlsx", b"PK\x03\x04", "save it as CSV"),
-        ("t.json", "[]", "not COCO JSON"),
+        ("t.json", "[]", "not labels of a known format"),
         ("t.json", '{"images": []}', "'annotations' is missing"),
-        ("t.xml", "<annotation>", "malformed VOC XML"),
+        ("t.xml", "<annotation>", "malformed XML"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(name, truth, cause, score):

@@ -31,7 +31,9 @@ def test_scores_are_those_of_pycocotools(seed, tmp_path):
         box = np.r_[rng.integers(0, 20, 2), rng.integers(8, 16, 2)]
         one = {"image_id": int(rng.integers(12)), "category_id": int(rng.integers(1, 3))}
         true.append(one | {"id": k, "bbox": box.tolist(), "area": 99, "iscrowd": int(k % 7 == 0)})
-        for _ in range(120 if k == 1 else rng.integers(3)):  # past COCO's limit, and with ties
+        for _ in range(
+            120 if k == 1 else rng.integers(3)
+        ):  # past COCO's usual limit, and with ties
             moved = {
                 "bbox": (box + rng.integers(-2, 3, 4)).tolist(),
                 "score": round(rng.random(), 1),
@@ -44,6 +46,7 @@ def test_scores_are_those_of_pycocotools(seed, tmp_path):
 
     truth = COCO(tmp_path / "true.json")
     oracle = COCOeval(truth, truth.loadRes(found), "bbox")
+    oracle.params.maxDets = [1000]
     oracle.evaluate()
     oracle.accumulate()
     for k, label in enumerate(["ant", "bee"]):

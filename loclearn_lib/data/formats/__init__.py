@@ -1,67 +1,189 @@
-"""Label files. Each format's module has `read(path, odd)`, and most have `write(path, dataset)`."""
+"""Label files. A new format is one module with `NAME`, `holds` and `parse`, listed in `FORMATS`.
 
-from collections.abc import Callable
+`holds(content)` says whether a parsed file is of the format. `parse(content, path, reader)` gives its
+photos, with the geometry of `shapes` and the checks of `reader`.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
 
-from loclearn_lib.data.dataset import Annotated, Dataset
+from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.data.folders import MANIFEST, files_under
-from loclearn_lib.data.formats import coco, label_studio, table, voc, yolo
-from loclearn_lib.data.formats.common import Oddities, noting, read_json
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.data.formats import (
+    coco,
+    create_ml,
+    cvat,
+    dota,
+    label_studio,
+    labelme,
+    table,
+    via,
+    voc,
+    yolo,
+    yolo_writer,
+)
+from loclearn_lib.data.formats.reader import (
+    FORMATS_READ,
+    Reader,
+    expecting,
+    home_of,
+    read_json,
+    read_xml,
+)
+from loclearn_lib.data.formats.writer import TrainingSet
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sizes import size_on_disk
+from loclearn_lib.runtime.errors import InputError, note
 
-WRITERS: dict[str, Callable[[Path, Dataset], None]] = {
-    "csv": table.write,
+# By suffix. YOLO and tables, which no one file's content marks, come after these.
+FORMATS: dict[str, tuple[ModuleType, ...]] = {
+    ".xml": (voc, cvat),
+    ".json": (labelme, coco, create_ml, via, label_studio),
+    ".txt": (dota,),
+}
+WRITERS: dict[str, Callable[[Path, TrainingSet], None]] = {
     "coco": coco.write,
     "voc": voc.write,
-    "yolo": yolo.write,
+    "yolo": yolo_writer.write,
 }
+_OF_ONE_PHOTO = (voc, labelme, dota)
 
 
-def writer(name: str) -> Callable[[Path, Dataset], None]:
-    if name not in WRITERS:
-        raise InputError(f"unknown format {name!r}: choose from {', '.join(WRITERS)}")
-    return WRITERS[name]
+class _Document(NamedTuple):
+    path: Path
+    format: ModuleType
+    entries: list[Annotated]
 
 
-def read_label_file(path: Path) -> Dataset:
-    """The labels in a file or folder of any format, with the names and sizes that it states."""
+def read_labels(path: Path, truth: Path | None = None) -> tuple[list[Annotated], tuple[str, ...]]:
+    """The photos in a file or folder of any format, as it names them; and the classes that it lists."""
+    reader = Reader(truth)
     try:
-        with noting(path) as odd:
-            return Dataset((_read_folder if path.is_dir() else _read_file)(path, odd), str(path))
+        entries = _read_folder(path, reader) if path.is_dir() else _read_file(path, reader)
     except OSError as error:
         file = error.filename or path
         raise InputError(f"{file}: cannot read these boxes: {error.strerror}") from None
+    reader.report(path)
+    return entries, tuple(reader.classes)
 
 
-def _read_file(path: Path, odd: Oddities) -> list[Annotated]:
-    if path.suffix.lower() == ".json":
-        content = read_json(path)
-        return (label_studio if label_studio.holds(content) else coco).parse(content, path, odd)
-    if path.suffix.lower() == ".xml":
-        return voc.read(path, odd)
-    return (yolo if yolo.holds(path) else table).read(path, odd)
+def save_labels(
+    path: Path, kind: str, entries: Sequence[Annotated], declared: Sequence[str]
+) -> None:
+    if kind not in ("csv", *WRITERS):
+        raise InputError(f"unknown format {kind!r}: choose from csv, {', '.join(WRITERS)}")
+    if kind in ("voc", "yolo") and any(path.rglob("*.xml" if kind == "voc" else "*.txt")):
+        raise InputError(f"{path} holds labels, which would mix with these: name another folder")
+    labels = TrainingSet.of(entries, declared, note)
+    if kind == "csv":
+        return table.write(path, labels.entries)
+    if kind != "yolo":
+        upright = path.with_name(f"{path.stem}_upright")
+        labels.copy_turned(upright, upright)
+    return WRITERS[kind](path, labels)
 
 
-def _read_folder(folder: Path, odd: Oddities) -> list[Annotated]:
+def _read_file(path: Path, reader: Reader) -> list[Annotated]:
+    if document := _document(path, reader):
+        return document.entries
+    if path.suffix.lower() in (".json", ".xml"):
+        raise InputError(f"{path}: not labels of a known format; {FORMATS_READ}")
+    return yolo.read(path, reader) if yolo.holds(path, reader) else table.read(path, reader)
+
+
+def _document(path: Path, reader: Reader) -> _Document | None:
+    content: Any
+    match suffix := path.suffix.lower():
+        case ".xml":
+            content = read_xml(path)
+        case ".json":
+            if not (isinstance(content := read_json(path), list | dict) and content):
+                return None
+        case ".txt":
+            content = reader.text(path)
+    for module in FORMATS.get(suffix, ()):
+        if module.holds(content):
+            with expecting(path, module.NAME):
+                return _Document(path, module, list(module.parse(content, path, reader)))
+    return None
+
+
+def _read_folder(folder: Path, reader: Reader) -> list[Annotated]:
+    """Where a folder has labels in several formats, XML comes first, and then our own table."""
     files = list(files_under(folder))
-    suffixes = {file.suffix.lower() for file in files}
-    tables = [file for file in files if file.suffix.lower() in (".csv", ".tsv", ".json")]
-    if ".xml" in suffixes:
-        return voc.read(folder, odd)
+
+    def with_suffix(*suffixes: str) -> list[Path]:
+        return [file for file in files if file.suffix.lower() in suffixes]
+
+    def documents(paths: list[Path]) -> list[_Document]:
+        found = {path: _document(path, reader) for path in paths}
+        if any(found.values()) and (others := [path for path in found if not found[path]]):
+            reader.odd[f"files of no known format, such as {others[0].name}, passed over"] += len(
+                others
+            )
+        return list(filter(None, found.values()))
+
+    xml_files = with_suffix(".xml")
+    if found := documents(
+        [f for f in xml_files if folder / "Annotations" in f.parents] or xml_files
+    ):
+        return _joined(found, folder, files)
     if folder / MANIFEST in files:
-        return table.read(folder / "boxes.csv", odd)
+        return table.read(folder / "boxes.csv", reader)
+    texts, tables = list(filter(yolo.is_label_file, files)), with_suffix(".csv", ".tsv")
+    filled = [text for text in texts if text.stat().st_size]
+    if filled and dota.holds(reader.text(filled[0])):
+        return _joined([_as_dota(text, reader) for text in texts], folder, files)
     # Label Studio puts a notes.json beside YOLO's files, and Roboflow a README.txt beside any.
-    if any(map(yolo.is_label_file, files)) and (not tables or any(map(yolo.holds, files))):
-        return yolo.read(folder, odd)
-    if not tables:
-        raise InputError(f"{folder}: no labels (CSV, JSON, VOC XML or YOLO) in this folder")
-    if len(tables) == 1:
-        return _read_file(tables[0], odd)
-    for other in (file for file in tables if file.name != tables[0].name):
-        raise InputError(f"{folder}: keep one label file, not {tables[0].name} and {other.name}")
-    return [  # one for each split
-        replace(entry, name=(file.parent.relative_to(folder) / entry.name).as_posix())
-        for file in tables
-        for entry in _read_file(file, odd)
-    ]
+    json_files = with_suffix(".json")
+    if texts and (not (tables or json_files) or any(yolo.holds(file, reader) for file in files)):
+        return yolo.read(folder, reader)
+    # COCO's own folder also has the same photos' captions and key points.
+    found = documents([f for f in json_files if f.name.startswith("instances_")] or json_files)
+    found += [_Document(path, table, table.read(path, reader)) for path in tables]
+    if not found:
+        raise InputError(f"{folder}: no labels in this folder; {FORMATS_READ}")
+    return _joined(found, folder, files)
+
+
+def _as_dota(path: Path, reader: Reader) -> _Document:
+    with expecting(path, dota.NAME):
+        return _Document(path, dota, list(dota.parse(reader.text(path), path, reader)))
+
+
+def _joined(documents: list[_Document], folder: Path, files: list[Path]) -> list[Annotated]:
+    """The photos of several files, by their names within the folder."""
+    first = documents[0]
+    if len(documents) == 1 and first.format not in _OF_ONE_PHOTO:
+        return first.entries
+    paths = [document.path for document in documents]
+    home = folder / "Annotations" if folder / "Annotations" in first.path.parents else folder
+    home = home_of(paths, files, folder) if home == folder else home
+    entries: list[Annotated] = []
+    sources: dict[str, Path] = {}
+    for path, module, found in documents:
+        for entry in found:
+            entry = _in_split(entry, path, folder) or _under(entry, path.parent.relative_to(home))
+            source = sources.setdefault(entry.name, path)
+            if source != path or module is not first.format:
+                other = first.path if source == path else source
+                raise InputError(f"{folder}: keep one label file, not {other.name} and {path.name}")
+            entries.append(entry)
+    return entries
+
+
+def _in_split(entry: Annotated, labels: Path, folder: Path) -> Annotated | None:
+    """If its photo is where COCO keeps those of `instances_val.json`."""
+    split = labels.stem.rpartition("_")[2]
+    for photo in (folder / "images" / split / entry.name, folder / split / entry.name):
+        if size_on_disk(Photo(photo)):
+            return replace(entry, photo=Photo(photo), name=f"{split}/{entry.name}")
+    return None
+
+
+def _under(entry: Annotated, subfolder: Path) -> Annotated:
+    alias = entry.alias and (subfolder / entry.alias).as_posix()
+    return replace(entry, name=(subfolder / entry.name).as_posix(), alias=alias)

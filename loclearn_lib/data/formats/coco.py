@@ -1,94 +1,184 @@
-"""COCO's JSON."""
+"""COCO's JSON, and its list of a detector's results."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from loclearn_lib.data.dataset import UNNAMED, Annotated, Dataset, Instance, Polygons, class_name
-from loclearn_lib.data.formats.common import (
-    Oddities,
-    beside,
-    class_numbers,
-    expecting,
-    made,
+from loclearn_lib.data.annotations import Annotated, Instance, class_name
+from loclearn_lib.data.formats import shapes
+from loclearn_lib.data.formats.reader import (
+    Reader,
+    entry,
     number,
+    numbers,
     optional,
+    read_json,
     stated_size,
 )
+from loclearn_lib.data.formats.shapes import Shape
+from loclearn_lib.data.formats.writer import TrainingSet, made
+
+NAME = "COCO JSON"
 
 
-def parse(content: Any, path: Path, odd: Oddities) -> list[Annotated]:
-    with expecting(path, "COCO JSON", "lists of images and annotations, nor Label Studio's"):
-        images = content["images"]
-        if all(isinstance(image["id"], int) for image in images):
-            images = sorted(images, key=lambda image: image["id"])  # which breaks ties in COCO's AP
-        names = {str(image["id"]): str(image["file_name"]) for image in images}
-        sizes = {str(i["file_name"]): stated_size(i.get("width"), i.get("height")) for i in images}
-        labels = {str(kind["id"]): str(kind["name"]) for kind in content.get("categories") or ()}
-        if len(names) < len(images):
-            raise ValueError("two images have the same id")
-        objects: dict[str, list[Instance]] = {name: [] for name in sizes}
-        for place, entry in enumerate(content["annotations"], start=1):
-            if not entry or (image := str(entry["image_id"])) not in names:
-                odd["objects of no listed photo, passed over"] += 1
-            elif box := odd.box(_corners(entry, f"a corner of annotation {place}", odd)):
-                kind, crowd = str(entry.get("category_id", "")), entry.get("iscrowd") in (1, "1")
-                odd["crowd regions, which are not objects"] += crowd
-                score, rank = (optional(entry.get(key), f"a {key}") for key in ("score", "rank"))
-                label, source = class_name(labels.get(kind, kind)), str(entry.get("source", ""))
-                objects[names[image]].append(
-                    Instance(label, "", box, crowd=crowd, score=score, rank=rank, source=source)
-                )
-    return [
-        Annotated(beside(path, n), tuple(found), n, size=sizes[n]) for n, found in objects.items()
-    ]
+def holds(content: Any) -> bool:
+    if isinstance(content, list):
+        return all(isinstance(one, dict) and "image_id" in one for one in content)
+    return isinstance(content.get("images"), list)
 
 
-def _corners(entry: Any, what: str, odd: Oddities) -> Sequence[float]:
-    box, outlines = (
-        [number(value, what) for value in entry.get("bbox") or ()],
-        entry.get("segmentation"),
-    )
-    if len(box) == 4 and abs(box[2] * box[3]) > 0:
-        return *box[:2], box[0] + box[2], box[1] + box[3]
-    if box[4:] or not isinstance(outlines, list):  # a rotated box, or a mask in runs
-        return ()
-    points = [v for part in outlines for v in (part if isinstance(part, list) else [part])]
-    return odd.bounds([number(value, what) for value in points])
-
-
-def write(path: Path, dataset: Dataset, split: str = "") -> None:
-    """With a `split`, only its photos. They keep their ids, and the classes theirs."""
-    classes, images = class_numbers(dataset), []
-    annotations: list[dict] = []
-    for place, entry in enumerate(dataset, start=1):
-        if split and entry.split != split:
+def parse(content: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
+    if isinstance(content, list):
+        content = _with_tables(content, reader.truth)
+    images, kinds = _by_id(content["images"]), _by_id(content.get("categories") or [])
+    reader.declare(kind["name"] for kind in kinds.values())
+    if len(images) < len(content["images"]):
+        raise ValueError("two images have the same id")
+    names = {key: str(x.get("original_file_name", x["file_name"])) for key, x in images.items()}
+    objects: dict[str, list[Instance | None]] = {name: [] for name in names.values()}
+    annotations = list(filter(None, content["annotations"]))
+    only_crowds = all(map(_is_crowd, annotations))  # the mark of a tool that means "in runs" by it
+    for place, one in enumerate(annotations, start=1):
+        if (image := str(one["image_id"])) not in names:
+            reader.odd["objects of no listed photo, passed over"] += 1
             continue
-        width, height = entry.size or entry.photo.size
-        images.append({"id": place, "file_name": entry.name, "width": width, "height": height})
-        images[-1] |= {"split": entry.split} if entry.split else {}
-        for i in entry.instances:
-            x, y, w, h = *i.box[:2], i.box[2] - i.box[0], i.box[3] - i.box[1]
-            extras = {"score": i.score, "rank": i.rank, "source": i.source or None}
+        kind = str(one.get("category_id", ""))
+        crowd = _is_crowd(one) and not (only_crowds and isinstance(one.get("segmentation"), dict))
+        found = reader.instance(
+            kinds[kind]["name"] if kind in kinds else kind,
+            _shape(one, f"a corner of annotation {place}", crowd),
+            crowd=crowd,
+            score=optional(one.get("score"), "a score"),
+            rank=optional(one.get("rank"), "a rank"),
+            source=class_name(one.get("source", "")),
+        )
+        objects[names[image]].append(found)
+    sizes = {names[key]: stated_size(x.get("width"), x.get("height")) for key, x in images.items()}
+    return (entry(path, name, found, sizes[name]) for name, found in objects.items())
+
+
+def _by_id(records: list[dict]) -> dict[str, dict]:
+    """In the order of their ids, which breaks ties in COCO's AP and numbers the classes."""
+    if all(isinstance(record["id"], int) for record in records):
+        records = sorted(records, key=lambda record: record["id"])
+    return {str(record["id"]): record for record in records}
+
+
+def _with_tables(results: list[dict], truth: Path | None) -> dict:
+    """Results have ids alone, and the truth that they are for has the photos and the classes."""
+    tables = read_json(truth) if truth and truth.suffix.lower() == ".json" else None
+    if isinstance(tables, dict) and holds(tables):
+        if unknown := {str(one["image_id"]) for one in results} - _by_id(tables["images"]).keys():
+            raise ValueError(f"{truth} has no photo with the image_id {min(unknown)}")
+        return tables | {"annotations": results}
+    if not all("file_name" in one for one in results):
+        raise ValueError(
+            "a list of results names its photos by id alone: score it with `loclearn evaluate`"
+            " against the COCO file that has those ids"
+        )
+    names = {one["image_id"]: one["file_name"] for one in results}
+    return {"images": [{"id": k, "file_name": x} for k, x in names.items()], "annotations": results}
+
+
+def _is_crowd(annotation: dict) -> bool:
+    """CVAT, which adds `attributes`, marks each painted mask as a crowd."""
+    painted = isinstance(annotation.get("segmentation"), dict) and "attributes" in annotation
+    if painted:
+        return annotation["attributes"].get("is_crowd") in (True, "true")
+    return annotation.get("iscrowd") in (1, "1")
+
+
+def _shape(annotation: dict, what: str, crowd: bool) -> Shape:
+    box, segmentation = numbers(annotation.get("bbox") or [], what), annotation.get("segmentation")
+    outline = shapes.EMPTY if crowd and box else _outline(segmentation, what)
+    if len(box) == 4 and abs(box[2] * box[3]) > 0:
+        attributes = annotation.get("attributes")
+        degrees = attributes.get("rotation") if isinstance(attributes, dict) else None
+        x, y, width, height = box
+        shape = shapes.sized(x, y, width, height, number(degrees, "a rotation"))
+        if shape.oddity and outline.mask:  # the outline is turned already, and the box may be
+            return outline
+        return shape._replace(mask=() if outline.mask == _as_mask(shape.corners) else outline.mask)
+    if len(box) > 4 and not outline.mask:
+        raise ValueError(
+            f"a bbox has {len(box)} numbers. Tools differ on what a fifth number, the angle, means:"
+            " export polygons or upright boxes"
+        )
+    return shapes.KEY_POINTS if annotation.get("keypoints") and not outline.mask else outline
+
+
+def _outline(segmentation: Any, what: str) -> Shape:
+    if isinstance(segmentation, dict):
+        (height, width), runs = segmentation["size"], segmentation["counts"]
+        runs = _unpacked(runs) if isinstance(runs, str) else runs
+        return shapes.bitmap(shapes.from_runs(runs, width, height).T)  # column by column
+    if not segmentation:
+        return shapes.EMPTY
+    pieces = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    return shapes.polygon(*(numbers(piece, what) for piece in pieces))
+
+
+def _unpacked(text: str) -> list[int]:
+    """COCO packs a run into letters of five bits, less the last run of the same colour."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in (ord(letter) - 48 for letter in text):
+        value, shift = value | (code & 31) << shift, shift + 5
+        if not code & 32:
+            signed = value - (1 << shift) if code & 16 else value
+            runs.append(signed + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
+
+
+def _as_mask(corners: Any) -> tuple[tuple[float, ...]]:
+    x0, y0, x1, y1 = (round(corner, 6) for corner in corners)
+    return ((x0, y0, x1, y0, x1, y1, x0, y1),)
+
+
+def write(path: Path, labels: TrainingSet, split: str = "") -> None:
+    """With a `split`, only its photos. They keep their ids, and the classes theirs."""
+    images: list[dict] = []
+    annotations: list[dict] = []
+    for place, one in enumerate(labels.entries, start=1):
+        if split and one.split != split:
+            continue
+        width, height = one.size or one.photo.size
+        name = labels.file_name(one, one.name)
+        image = {"id": place, "file_name": name, "width": width, "height": height}
+        if one.split:
+            image["split"] = one.split
+        if name != one.name:
+            image["original_file_name"] = one.name
+        images.append(image)
+        for instance in one.instances:
+            ids = {"id": len(annotations) + 1, "image_id": place}
             annotations.append(
-                {"id": len(annotations) + 1, "image_id": place, "iscrowd": int(i.crowd)}
-                | {"category_id": classes[i.label] + 1, "bbox": [x, y, w, h]}
-                | {"area": _area(i.mask) or w * h, "segmentation": i.mask}
-                | {key: value for key, value in extras.items() if value is not None}
+                ids | _annotation(instance, labels.classes.index(instance.label) + 1)
             )
     categories = [
-        {"id": place + 1, "name": label or UNNAMED, "supercategory": label or UNNAMED}
-        for label, place in classes.items()
+        {"id": place, "name": name, "supercategory": name}
+        for place, name in enumerate(labels.names, start=1)
     ]
     content: dict = {"info": {"description": "Written by loclearn"}, "licenses": []}
     content |= {"categories": categories, "images": images, "annotations": annotations}
     made(path).write_text(json.dumps(content, default=float) + "\n", "ascii")
 
 
-def _area(mask: Polygons) -> float:
-    pieces = (np.array(piece, np.float32).reshape(-1, 2) for piece in mask)
-    return round(sum(map(cv2.contourArea, pieces)), 1)
+def _annotation(instance: Instance, category: int) -> dict:
+    """A box without a mask is its own, since pycocotools fails on an empty one."""
+    x0, y0, x1, y1 = instance.box
+    pieces = (np.array(piece, np.float32).reshape(-1, 2) for piece in instance.mask)
+    extras = {"score": instance.score, "rank": instance.rank, "source": instance.source or None}
+    return {
+        "iscrowd": int(instance.crowd),
+        "category_id": category,
+        "bbox": [x0, y0, x1 - x0, y1 - y0],
+        "area": round(sum(map(cv2.contourArea, pieces)), 1) or (x1 - x0) * (y1 - y0),
+        "segmentation": instance.mask or _as_mask(instance.box),
+        **{key: value for key, value in extras.items() if value is not None},
+    }

@@ -1,54 +1,51 @@
 """Label Studio's JSON and JSON-MIN: a list of tasks, with shapes in percent of the photo."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from loclearn_lib.data.dataset import SHARES, Annotated, Instance, class_name
+from loclearn_lib.data.annotations import SHARES, Annotated, Instance
+from loclearn_lib.data.decoding import MOST_PIXELS
 from loclearn_lib.data.folders import is_photo
-from loclearn_lib.data.formats.common import (
-    Oddities,
-    beside,
-    expecting,
-    number,
-    optional,
-    stated_size,
-)
+from loclearn_lib.data.formats import shapes
+from loclearn_lib.data.formats.reader import Reader, entry, fields, numbers, optional, stated_size
+from loclearn_lib.data.formats.shapes import Shape
 
+NAME = "Label Studio JSON"
 _SHAPE_KEYS = {"x", "points", "rle"}
 
 
 def holds(content: Any) -> bool:
-    first = content[0] if isinstance(content, list) and content else content
-    # A bare list of COCO's detections names no photos.
-    return isinstance(first, dict) and (
-        "data" in first if first is content else "bbox" not in first
-    )
+    def is_task(task: Any) -> bool:
+        if isinstance(task.get("data"), dict) or "annotation_id" in task:
+            return True
+        return any("original_width" in region for region in _brief_regions(task))
+
+    return any(isinstance(task, dict) and is_task(task) for task in _tasks(content))
 
 
-def parse(content: Any, path: Path, odd: Oddities) -> list[Annotated]:
-    entries = {}
-    with expecting(path, "Label Studio JSON", "a list of tasks"):
-        tasks = content if isinstance(content, list) else [content]
-        # Predictions are read only from a file that has no one's annotations.
-        kinds = ("annotations", "completions", "predictions")
-        kind = next((k for k in kinds if any(task.get(k) for task in tasks)), kinds[0])
-        for task in tasks:
-            name = _photo_name(task.get("data", task))
-            if (regions := _regions(task, kind)) is None:
-                odd["tasks that are not done, passed over"] += 1
-                continue
-            sizes = (
-                stated_size(r.get("original_width"), r.get("original_height")) for r in regions
-            )
-            size = next(filter(None, sizes), SHARES if regions else None)
-            instances = filter(None, (_instance(region, size or SHARES, odd) for region in regions))
-            entries[name] = Annotated(beside(path, name), tuple(instances), name, size=size)
-    return list(entries.values())
+def parse(content: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
+    entries, tasks = {}, _tasks(content)
+    # Predictions are read only from a file that has no one's annotations.
+    kinds = ("annotations", "completions", "predictions")
+    kind = next((k for k in kinds if any(task.get(k) for task in tasks)), kinds[0])
+    for task in tasks:
+        name = _photo_name(task.get("data", task))
+        if (regions := _regions(task, kind) if "data" in task else _brief_regions(task)) is None:
+            reader.odd["tasks that are not done, passed over"] += 1
+            continue
+        sizes = (stated_size(r.get("original_width"), r.get("original_height")) for r in regions)
+        size = next(filter(None, sizes), SHARES if regions else None)
+        found = [_instance(region, size or SHARES, reader) for region in regions]
+        entries[name] = entry(path, name, found, size)
+    return iter(entries.values())
+
+
+def _tasks(content: Any) -> list:
+    return content if isinstance(content, list) else [content]
 
 
 def _photo_name(data: dict) -> str:
@@ -64,11 +61,13 @@ def _photo_name(data: dict) -> str:
     raise ValueError("a task names no photo")
 
 
+def _brief_regions(task: dict) -> list[dict]:
+    lists = (value for value in task.values() if isinstance(value, list))
+    return [r for some in lists for r in some if isinstance(r, dict) and _SHAPE_KEYS & r.keys()]
+
+
 def _regions(task: dict, kind: str) -> list[dict] | None:
     """The shapes of a task's ground truth, or else of its last annotation."""
-    if "data" not in task:
-        lists = (value for value in task.values() if isinstance(value, list))
-        return [r for some in lists for r in some if isinstance(r, dict) and _SHAPE_KEYS & r.keys()]
     if not (done := [one for one in task.get(kind) or () if not one.get("was_cancelled")]):
         return None
     regions: dict[object, dict] = {}
@@ -79,24 +78,47 @@ def _regions(task: dict, kind: str) -> list[dict] | None:
     return [region for region in regions.values() if _SHAPE_KEYS & region.keys()]
 
 
-def _instance(region: dict, size: tuple[int, int], odd: Oddities) -> Instance | None:
-    def pixels(*keys: str) -> np.ndarray:
-        return np.array([number(region.get(key), f"a shape's {key}") for key in keys]) * size / 100
-
-    angle = math.radians(optional(region.get("rotation"), "a rotation") or 0)
-    turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
-    corners: Sequence[float]
-    if "points" in region:
-        points = np.reshape([number(v, "a point") for xy in region["points"] for v in xy], (-1, 2))
-        corners = odd.bounds((points * size / 100).ravel().tolist())
-    elif "radiusX" in region:
-        reach = np.hypot(*(pixels("radiusX", "radiusY")[:, None] * turn))
-        corners = odd.bounds([*pixels("x", "y") - reach, *pixels("x", "y") + reach])
-    else:  # a rectangle turns about its top left corner
-        outline = np.array([[0, 0], [1, 1], [1, 0], [0, 1]]) * pixels("width", "height")
-        flat = (outline @ turn + pixels("x", "y")).ravel().tolist()
-        corners = odd.bounds(flat) if angle else flat[:4]
-    box = odd.box([round(float(corner), 6) for corner in corners])
+def _instance(region: dict, size: tuple[int, int], reader: Reader) -> Instance | None:
     labels = (names[0] for key, names in region.items() if key.endswith("labels") and names)
     score = optional(region.get("score"), "a score")
-    return box and Instance(class_name(next(labels, "")), "", box, score=score)
+    return reader.instance(next(labels, ""), _shape(region, size), score=score)
+
+
+def _shape(region: dict, size: tuple[int, int]) -> Shape:
+    def pixels(percent: list[float]) -> list[float]:
+        return (np.reshape(percent, (-1, 2)) * size / 100).round(6).ravel().tolist()
+
+    degrees = optional(region.get("rotation"), "a rotation") or 0
+    if "rle" in region:
+        return _brush(region["rle"], size)
+    if "points" in region:
+        return shapes.polygon(pixels(numbers(region["points"], "a point")))
+    if "radiusX" in region:
+        x, y, radius_x, radius_y = pixels(fields(region, "x y radiusX radiusY"))
+        return shapes.ellipse(x, y, radius_x, radius_y, degrees)
+    if "height" not in region:
+        return shapes.KEY_POINTS
+    x, y, width, height = pixels(fields(region, "x y width height"))
+    return shapes.rectangle((x, y, x + width, y + height), degrees, about=(x, y))
+
+
+def _brush(packed: list[int], size: tuple[int, int]) -> Shape:
+    """RGBA values in runs, packed into bits. A run repeats one value, or lists each of its own."""
+    bits, place = "".join(f"{byte:08b}" for byte in packed), 0
+
+    def take(count: int) -> int:
+        nonlocal place
+        place += count
+        return int(bits[place - count : place], 2)
+
+    total = 4 * size[0] * size[1]
+    if total > 4 * MOST_PIXELS or len(bits) < 53 or take(32) != total:
+        return shapes.EMPTY
+    value_bits, length_bits = take(5) + 1, [take(4) + 1 for _ in range(4)]
+    painted, start = np.zeros(total, bool), 0
+    while start < total:
+        repeats, length = take(1), take(length_bits[take(2)]) + 1
+        values = take(value_bits) if repeats else [take(value_bits) for _ in range(length)]
+        painted[start : start + length] = np.greater(values, 127)
+        start += length
+    return shapes.bitmap(painted.reshape(size[1], size[0], 4)[..., 3])

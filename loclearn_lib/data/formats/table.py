@@ -3,26 +3,27 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import clevercsv
 
-from loclearn_lib.data.dataset import COLUMNS, Annotated, Dataset, Instance, class_name
+from loclearn_lib.data.annotations import COLUMNS, Annotated, Instance, class_name
 from loclearn_lib.data.folders import MANIFEST, is_photo
-from loclearn_lib.data.formats.common import (
-    Oddities,
-    beside,
+from loclearn_lib.data.formats import shapes
+from loclearn_lib.data.formats.reader import (
+    FORMATS_READ,
+    Reader,
+    entry,
     expecting,
-    made,
     number,
     optional,
     read_json,
-    read_text,
     stated_size,
 )
+from loclearn_lib.data.formats.writer import made
 from loclearn_lib.runtime.errors import InputError
 
 # Headers in lower case and with letters and digits alone, the likeliest first.
@@ -34,10 +35,13 @@ _HEADERS = {
     "ymin": "ymin y1 top ytl",
     "xmax": "xmax x2 right xbr",
     "ymax": "ymax y2 bottom ybr",
-    "x": "bboxx boxx xmin left x",
-    "y": "bboxy boxy ymin top y",
+    "x": "bboxx boxx xmin x1 xtl left x",
+    "y": "bboxy boxy ymin y1 ytl top y",
+    "centre_x": "xcenter xcentre centerx centrex cx xc",
+    "centre_y": "ycenter ycentre centery centrey cy yc",
     "width": "bboxwidth boxwidth bboxw boxw w width",
     "height": "bboxheight boxheight bboxh boxh h height",
+    "angle": "angle rotation theta",
     "score": "score confidence conf",
     "rank": "rank",
     "source": "source",
@@ -48,71 +52,67 @@ _FORMULA = r"^(?=[=+\-@])"
 _SNIFFED = 20_000  # characters
 _FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 _CORNERS, _SIZED = ("xmin", "ymin", "xmax", "ymax"), ("x", "y", "width", "height")
+_CENTRED = ("centre_x", "centre_y", "width", "height")
 
 
-def read(path: Path, odd: Oddities) -> list[Annotated]:
+def read(path: Path, reader: Reader) -> list[Annotated]:
     """The rows under the first header that names a photo and a box, with `,`, `;`, tab or `|`."""
     if path.read_bytes().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: a workbook or an archive, not a table: save it as CSV")
-    entries, manifest = parse(read_text(path), path, odd), path.parent / MANIFEST
+    entries, manifest = parse(reader.text(path), path, reader), path.parent / MANIFEST
     if path.name != "boxes.csv" or not manifest.is_file():
         return entries
     content = read_json(manifest)
-    with expecting(manifest, "a record of loclearn's", "sizes by photo"):
+    with expecting(manifest, "record of loclearn's"):
         sizes = {name: stated_size(*size) for name, size in content.get("sizes", {}).items()}
-    return [replace(entry, size=entry.size or sizes.get(entry.name)) for entry in entries]
+    return [replace(one, size=one.size or sizes.get(one.name)) for one in entries]
 
 
-def parse(text: str, path: Path, odd: Oddities) -> list[Annotated]:
-    objects: dict[str, list[Instance]] = {}
+def parse(text: str, path: Path, reader: Reader) -> list[Annotated]:
+    objects: dict[str, list[Instance | None]] = {}
     sizes = {}
     try:
         dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED], delimiters=list(",;\t|"))
         separator = (dialect and dialect.delimiter) or ","
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         if not (header := next((row for row in rows if _columns(row)), None)):
-            raise ValueError("no header with the columns filename, xmin, ymin, xmax and ymax")
+            raise ValueError(
+                f"no header with the columns filename, xmin, ymin, xmax and ymax; {FORMATS_READ}"
+            )
         for name, cells, line in _rows(((rows.line_num, row) for row in rows), header):
             found = objects.setdefault(name, [])
-            if instance := _instance(cells, line, odd):
-                found.append(instance)
+            if not any(cells[field] for field in _box_fields(cells)):
+                continue  # a photo with no object
+            found.append(instance := _instance(cells, line, reader))
+            if instance:
                 size = stated_size(cells.get("photo_width"), cells.get("photo_height"))
                 x0, y0, x1, y1 = instance.box
                 if size and abs(x1 - x0 - size[0]) + abs(y1 - y0 - size[1]) > 2:  # not the box's
                     sizes[name] = size
-        if max((max(i.box) for found in objects.values() for i in found), default=2) <= 1:
+        if max((max(i.box) for found in objects.values() for i in found if i), default=2) <= 1:
             raise ValueError("the boxes are shares of the photo, and must be in pixels")
     except (ValueError, csv.Error, clevercsv.Error) as error:
         raise InputError(f"{path}: {error}") from None
-    return [
-        Annotated(beside(path, n), tuple(found), n, size=sizes.get(n))
-        for n, found in objects.items()
-    ]
+    return [entry(path, name, found, sizes.get(name)) for name, found in objects.items()]
 
 
 def write(
-    path: Path, dataset: Dataset, columns: Sequence[str] = COLUMNS, blanks: bool = True
+    path: Path, entries: Sequence[Annotated], columns: Sequence[str] = COLUMNS, blanks: bool = True
 ) -> None:
     """With `blanks`, a photo that has no box gets a row with its name alone."""
-    rows = [columns]
-    for entry in dataset:
-        name = _as_text(entry.name)
-        found: list = [
-            (
-                name,
-                *i.box,
-                i.score,
-                i.rank,
-                *(re.sub(_FORMULA, "'", t) for t in (i.label, i.source)),
-            )
-            for i in entry.objects
-        ]
-        rows += found or [[name, *[""] * len(columns)]] * blanks
+    rows: list[Sequence] = [columns]
+    for one in entries:
+        name = _as_text(one.name)
+        for i in one.objects:
+            label, source = (re.sub(_FORMULA, "'", text) for text in (i.label, i.source))
+            rows.append((name, *i.box, i.score, i.rank, label, source))
+        if blanks and not one.objects:
+            rows.append([name] + [""] * len(columns))
     _write_rows(path, [row[: len(columns)] for row in rows])
 
 
-def write_splits(path: Path, dataset: Dataset) -> None:
-    _write_rows(path, [("filename", "split"), *((_as_text(e.name), e.split) for e in dataset)])
+def write_splits(path: Path, entries: Sequence[Annotated]) -> None:
+    _write_rows(path, [("filename", "split"), *((_as_text(e.name), e.split) for e in entries)])
 
 
 def _as_text(name: str) -> str:
@@ -140,11 +140,16 @@ def _columns(header: list[str]) -> dict[str, int]:
     for field, names in _HEADERS.items():
         if matches := [name for name in names.split() if name in plain]:
             found[field] = plain.index(matches[0])
-    # Beside xmin and one other corner, a width is the photo's and not the box's.
-    box = _CORNERS if found.keys() & {"xmax", "ymax"} else _SIZED
-    wanted = {"name", *box}
-    kept = {f: k for f, k in found.items() if f in wanted or f not in _CORNERS + _SIZED}
+    wanted = {"name", *_box_fields(found)}
+    kept = {f: k for f, k in found.items() if f in wanted or f not in _CORNERS + _SIZED + _CENTRED}
     return kept if wanted <= found.keys() else {}
+
+
+def _box_fields(present: Collection[str]) -> tuple[str, ...]:
+    """Beside xmin and one other corner, a width is the photo's and not the box's."""
+    if "xmax" in present or "ymax" in present:
+        return _CORNERS
+    return _CENTRED if "centre_x" in present and "x" not in present else _SIZED
 
 
 def _rows(
@@ -155,7 +160,7 @@ def _rows(
     for k in columns.values():
         if plain.count(plain[k]) > 1:
             raise ValueError(f"there are two columns called {header[k]!r}")
-    fields = _CORNERS if "xmax" in columns else _SIZED
+    fields = _box_fields(columns)
     for line, row in rows:
         cells = {field: row[k].strip() if k < len(row) else "" for field, k in columns.items()}
         if (
@@ -176,16 +181,18 @@ def _rows(
         yield name.removeprefix("./"), cells, f"line {line}"
 
 
-def _instance(cells: dict[str, str], line: str, odd: Oddities) -> Instance | None:
-    fields = _CORNERS if "xmax" in cells else _SIZED
-    if not any(cells[field] for field in fields):
-        return None  # a photo with no object
-    for field in (f for f in fields if re.fullmatch(r"[1-9]\d?,\d{3}", cells[f])):
-        raise ValueError(f"{line}: {field} is {cells[field]!r}: is that comma a decimal point?")
-    a, b, c, d = (number(cells[field], f"{line}: {field}") for field in fields)
-    box = odd.box((a, b, c, d) if fields is _CORNERS else (a, b, a + c, b + d))
+def _instance(cells: dict[str, str], line: str, reader: Reader) -> Instance | None:
+    fields = _box_fields(cells)
+    for field in fields:
+        if re.fullmatch(r"[1-9]\d?,\d{3}", cells[field]):
+            raise ValueError(f"{line}: {field} is {cells[field]!r}: is that comma a decimal point?")
+    if optional(cells.get("angle"), f"{line}: the angle"):
+        raise ValueError(f"{line}: tables differ on what an angle means: give upright boxes")
+    values = [number(cells[field], f"{line}: {field}") for field in fields]
+    if fields == _CORNERS:
+        shape = shapes.rectangle(values)
+    else:
+        shape = shapes.sized(*values) if fields == _SIZED else shapes.centred(*values)
     score, rank = (optional(cells.get(field), f"{line}: {field}") for field in ("score", "rank"))
-    label, source = (
-        class_name(re.sub(r"^'(?=[=+\-@])", "", cells.get(f, ""))) for f in ("label", "source")
-    )
-    return box and Instance(label, "", box, score=score, rank=rank, source=source)
+    label, source = (re.sub(r"^'(?=[=+\-@])", "", cells.get(f, "")) for f in ("label", "source"))
+    return reader.instance(label, shape, score=score, rank=rank, source=class_name(source))

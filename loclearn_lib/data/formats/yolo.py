@@ -1,104 +1,94 @@
-"""YOLO: a text file for each photo, with boxes as shares of it, and a list of the classes' names."""
+"""Reading YOLO: a text file for each photo, with boxes as shares of it, and the classes' names."""
 
 import re
-from collections.abc import Iterator, Sequence
-from os.path import normpath
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import prod
+from os.path import lexists, normpath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import numpy as np
 import yaml
-from scipy.spatial.distance import cdist
 
-from loclearn_lib.data.dataset import SHARES, UNNAMED, Annotated, Dataset, Instance, class_name
+from loclearn_lib.data.annotations import SHARES, Annotated, class_name
 from loclearn_lib.data.folders import files_under, is_photo
-from loclearn_lib.data.formats.common import (
-    Oddities,
-    class_numbers,
-    expecting,
-    home_of,
-    label_stems,
-    made,
-    number,
-    optional,
-    read_text,
-)
+from loclearn_lib.data.formats.reader import Reader, expecting, home_of
+from loclearn_lib.data.formats.yolo_rows import layout_of, parse_rows, shape_and_score
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sizes import on_photo
 from loclearn_lib.runtime.errors import InputError
 
+NAME = "YOLO"
 _SETTINGS = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
 _OTHER_TEXTS = r"classes|readme.*|licen[cs]e.*|notes|train|val|valid|trainval|test"
-_SPLITS = ("train", "val", "valid", "validation", "test")
+_VAL = ("val", "valid", "validation")
+_SPLITS = ("train", *_VAL, "test")
+_MOST_CLASSES = 100_000
 
 
-def holds(path: Path) -> bool:
+@dataclass
+class _Settings:
+    names: dict[int, str] = field(default_factory=dict)
+    path: str = ""
+    splits: list[tuple[str, str]] = field(default_factory=list)  # each a split and one of its paths
+    key_point_values: int = 0
+
+
+def holds(path: Path, reader: Reader) -> bool:
     """Whether a file is YOLO's: its settings, or a text that starts with a row of numbers."""
     if path.name.lower() in _SETTINGS or _is_yaml(path):
         return True
-    return is_label_file(path) and bool(re.match(r"\s*\d+([\s,;]+-?[\d.e-]+){4}", read_text(path)))
+    return is_label_file(path) and bool(
+        re.match(r"\s*\d+([\s,;]+-?[\d.e-]+){4}", reader.text(path))
+    )
 
 
 def is_label_file(path: Path) -> bool:
     return path.suffix.lower() == ".txt" and not re.fullmatch(_OTHER_TEXTS, path.stem.lower())
 
 
-def read(path: Path, odd: Oddities) -> list[Annotated]:
+def read(path: Path, reader: Reader) -> list[Annotated]:
     """A dataset's folder or settings, a folder of labels in it, or one photo's labels."""
     path = Path(normpath(path.absolute()))
     root = path if path.is_dir() else path.parent
     source = path if _is_yaml(path) else _find_settings(root)
-    settings = _read_settings(source) if source else {"names": {}}
+    settings = _read_settings(source, reader) if source else _Settings()
     folders = filter(Path.is_dir, dict.fromkeys([root, _swapped(root, "labels", "images")]))
-    files = list(_listed(settings, root)) if source and source.parent == root else []
+    files = _listed(settings, root, reader) if source and source.parent == root else []
     files = files or [file for folder in folders for file in files_under(folder)]
     if path.is_file() and is_label_file(path):
         files = [path, *(file for file in files if _labels_of(file) == path != file)]
-    entries = []
-    for name, photo, labels in _named(files, root):
-        instances = tuple(_instances(labels, settings, odd)) if labels else ()
-        alias = name.rpartition(".")[0].rstrip("_")  # as `label_stems` tells a.jpg from a.png
-        entries.append(on_photo(Annotated(Photo(photo), instances, name, alias, SHARES), str(path)))
-    if not (dataset := Dataset(entries)):
+    if not (photos := list(_named(files, root))):
         raise InputError(f"{path}: no YOLO labels, beside the photos or in labels/")
-    nameless = dataset.classes == ["0"] and not settings["names"]
-    return list(dataset.with_class("") if nameless else dataset)
 
-
-def write(folder: Path, dataset: Dataset) -> None:
-    """Trainers find a label by its photo's path, and may rewrite a photo: so photos are copied."""
-    stems, classes = label_stems(dataset), class_numbers(dataset)
-    names = {place: label or UNNAMED for label, place in classes.items()}
-    splits = {entry.split for entry in dataset}
-    # A trainer needs some photos to validate on, even where none were held out.
-    train = "images/train" if "train" in splits else "images"
-    val = "images/val" if "val" in splits else train
-    settings = {"train": train, "val": val, "nc": len(names), "names": names}
-    made(folder / "data.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "ascii")
-    (folder / "classes.txt").write_text("".join(f"{name}\n" for name in names.values()), "utf-8")
-    for entry in dataset:
-        # A trainer replaces the last `images` in a path, so no subfolder may have that name.
-        stem = re.sub(r"(?<![^/\\])(images_*)(?=[/\\])", r"\1_", stems[entry.name])
-        lines = [
-            f"{classes[i.label]} {' '.join(f'{x:.6f}' for x in _shares(i, entry.photo.size))}\n"
-            for i in entry.objects
-        ]
-        made(folder / "labels" / entry.split / f"{stem}.txt").write_text("".join(lines), "ascii")
-        entry.photo.save_plain(made(folder / "images" / entry.split / stem))
-
-
-def _shares(instance: Instance, size: tuple[int, int]) -> np.ndarray:
-    """A centre and a size, or one polygon. Beyond 0 or 1, a trainer would drop the photo."""
-    if not instance.mask:
-        low, high = np.clip(np.reshape(instance.box, (2, 2)), 0, size)
-        return np.append((low + high) / 2 / size, (high - low) / size)
-    outline, *others = (np.reshape(piece, (-1, 2)) for piece in instance.mask)
-    for piece in others:  # joined where they are nearest, by a bridge of no width
-        here, there = divmod(int(cdist(outline, piece).argmin()), len(piece))
-        outline = np.vstack(
-            [outline[: here + 1], piece[there:], piece[: there + 1], outline[here:]]
+    rows = {}
+    for text in filter(None, (labels for *_, labels in photos)):
+        with expecting(text, NAME):
+            rows[text] = parse_rows(reader.text(text))
+    layout = layout_of(list(rows.values()), settings.key_point_values)
+    last = max([*settings.names, *(row.kind for file in rows.values() for row in file)], default=0)
+    if last >= _MOST_CLASSES:
+        raise InputError(
+            f"{path}: a class has the number {last:,}, and the limit is {_MOST_CLASSES:,}"
         )
-    return (outline / size).clip(0, 1).ravel()
+    # The one class of a dataset without names has none, and so stands for any.
+    names = [settings.names.get(kind, str(kind) if last else "") for kind in range(last + 1)]
+    reader.classes = names
+
+    entries = []
+    for name, photo, labels in photos:
+        found = []
+        with expecting(labels or photo, NAME):
+            for row in rows[labels] if labels else ():
+                shape, score = shape_and_score(row, layout)
+                found.append(reader.instance(names[row.kind], shape, score=score))
+        alias = name.rpartition(".")[0].rstrip("_")  # as our stems tell a.jpg from a.png
+        # A photo without a file of labels may be one that nobody has looked at yet.
+        complete = labels is not None and all(found)
+        instances = tuple(filter(None, found))
+        entry = Annotated(Photo(photo), instances, name, alias, SHARES, complete=complete)
+        entries.append(on_photo(entry, str(path)))
+    return entries
 
 
 def _is_yaml(path: Path) -> bool:
@@ -112,56 +102,76 @@ def _find_settings(folder: Path) -> Path | None:
         places.append(folder := folder.parent)
     for place in filter(Path.is_dir, places):
         files = {file.name.lower(): file for file in sorted(place.glob("[!.]*"))}
-        others = (
-            f for f in files.values() if _is_yaml(f) and re.search(r"(?m)^names:", read_text(f))
-        )
-        if found := next((files[name] for name in _SETTINGS if name in files), None) or next(
-            others, None
-        ):
-            return found
+        usual = [files[name] for name in _SETTINGS if name in files]
+        others = [
+            f for f in files.values() if _is_yaml(f) and re.search(rb"(?m)^names:", f.read_bytes())
+        ]
+        if usual or others:
+            return (usual or others)[0]
     return None
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    with expecting(path, "YOLO's settings", "names and the folders of train and val"):
+def _read_settings(path: Path, reader: Reader) -> _Settings:
+    text = reader.text(path)
+    if not _is_yaml(path):
+        return _Settings(dict(enumerate(map(class_name, filter(str.strip, text.splitlines())))))
+    with expecting(path, "settings of YOLO"):
         try:  # as text, so that a class may be called "no" or "007"
-            settings: Any = (
-                yaml.load(text, yaml.BaseLoader)
-                if _is_yaml(path)
-                else {"names": text.strip().splitlines()}
-            )
+            content: Any = yaml.load(text, yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError) as error:
             raise ValueError(" ".join(str(error).split())) from None
-        names = settings.get("names") or []
+        names = content.get("names") or []
         if isinstance(names, str):
             raise ValueError("its names are not a list")
-        if not _is_yaml(path):
-            names = list(filter(str.strip, names))
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        splits = (settings.get(split) or [] for split in _SPLITS)
-        return {
-            "names": {int(place): class_name(name.strip()) for place, name in numbered},
-            "path": Path(settings.get("path", "")),
-            "splits": [Path(p) for s in splits for p in ([s] if isinstance(s, str) else s)],
-            "keypoints": "kpt_shape" in settings,
-        }
+        settings = _Settings({int(k): class_name(name.strip()) for k, name in numbered})
+        settings.path = content.get("path", "").strip()
+        for split in _SPLITS:
+            paths = content.get(split) or []
+            settings.splits += [
+                (split, p.strip()) for p in ([paths] if isinstance(paths, str) else paths)
+            ]
+        if "kpt_shape" in content:
+            settings.key_point_values = abs(prod(map(int, content["kpt_shape"])))
+        return settings
 
 
-def _listed(settings: dict[str, Any], root: Path) -> Iterator[Path]:
-    """The files of each split: a folder, or a text that lists photos. Paths are often stale."""
-    for split in dict.fromkeys(settings["splits"]):
-        # Roboflow writes ../train/images for a folder that is beside the settings.
-        places = (root / settings["path"] / split, root / split, root.joinpath(*split.parts[1:]))
-        place = next(
-            (Path(normpath(p)) for p in places[: 2 + (split.parts[:1] == ("..",))] if p.exists()),
-            None,
-        )
-        if place and place.is_dir():
-            yield from files_under(place)
-        elif place:
-            lines = read_text(place).splitlines()
-            yield from filter(Path.is_file, (place.parent / line.strip() for line in lines))
+def _listed(settings: _Settings, root: Path, reader: Reader) -> list[Path]:
+    """The files of each split: a folder, or a text that lists photos. What is not found is named."""
+    files: list[Path] = []
+    missing = []
+    for split, stated in settings.splits:
+        names = _VAL if split in _VAL else (split,)
+        usual = [f for name in names for f in (f"images/{name}", name, f"labels/{name}")]
+        places = [
+            root / settings.path / stated,
+            *_guesses(stated, root, 2),
+            *(root / f for f in usual),
+        ]
+        if not (place := _first_existing(places)):
+            missing.append(f"the split {split} ({stated})")
+        elif place.is_dir():
+            files += files_under(place)
+        else:
+            lines = list(filter(None, map(str.strip, reader.text(place).splitlines())))
+            found = [_first_existing([place.parent / x, *_guesses(x, root, 1)]) for x in lines]
+            files += filter(None, found)
+            if lost := [line for line, file in zip(lines, found, strict=True) if not file]:
+                reader.odd[f"photos of {place.name}, such as {lost[0]}, not found"] += len(lost)
+    for what in missing if files else ():
+        reader.odd[f"{what}, not found"] += 1
+    return sorted(set(files))
+
+
+def _guesses(stated: str, root: Path, least_parts: int) -> list[Path]:
+    """Paths are often those of another machine: so each of a path's ends, under `root`."""
+    parts = PureWindowsPath(stated).parts
+    starts = range(max(len(parts) - least_parts, 0) + 1)
+    return [root.joinpath(*parts[start:]) for start in starts]
+
+
+def _first_existing(paths: list[Path]) -> Path | None:
+    return next((Path(normpath(path)) for path in paths if lexists(path)), None)
 
 
 def _swapped(path: Path, old: str, new: str) -> Path:
@@ -191,28 +201,3 @@ def _named(files: list[Path], root: Path) -> Iterator[tuple[str, Path, Path | No
     for labels in texts:
         parts = labels.with_suffix("").relative_to(home).parts
         yield "/".join(part for part in parts if part != "labels"), labels.with_suffix(""), labels
-
-
-def _instances(path: Path, settings: dict[str, Any], odd: Oddities) -> Iterator[Instance]:
-    """A row is a class, then a centre and a size or else a polygon, then perhaps a confidence."""
-    for line, row in enumerate(read_text(path).splitlines(), start=1):
-        cells = row.replace(";", " ").split()
-        cells = row.split(",") if len(cells) == 1 else [cell.rstrip(",") for cell in cells]
-        if not any(cells) or cells[0].startswith("#"):
-            continue
-        try:
-            kind, *values = (number(cell, "a value") for cell in cells)
-            if len(values) < 4 or not (kind >= 0 and kind.is_integer()):
-                raise ValueError("expected a class's number, and a box or a polygon")
-            values = values[:4] if settings.get("keypoints") else values
-            score = optional(values.pop(), "") if len(values) % 2 else None
-            if any(value > 1.5 for value in values):
-                raise ValueError("the box must be in shares of the photo, not in pixels")
-        except ValueError as error:
-            raise InputError(f"{path}: line {line}: {error}") from None
-        x, y, w, h, *more = values
-        corners: Sequence[float] = (
-            odd.bounds(values) if more else (x - w / 2, y - h / 2, x + w / 2, y + h / 2)
-        )
-        if box := odd.box(np.clip(corners, 0, 1).tolist()):
-            yield Instance(settings["names"].get(kind, f"{kind:g}"), "", box, score=score)

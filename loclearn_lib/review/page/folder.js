@@ -21,24 +21,60 @@ export const editOf = ({ boxes, rejected, finished, instead }) => ({ boxes, reje
 const request = (photo) => ({ ...editOf(photo), version: photo.version });
 
 // The browser may refuse storage, in a frame or when it is full. The page then still warns.
-function stored(photo, use) {
+export function stored(use) {
   try {
-    return use(localStorage, `loclearn ${folder.state.folder} ${photo.name}`);
+    return use();
   } catch {
     return null;
   }
 }
 
+// Each tab has keys of its own, so that none overwrites what another could not save.
+const TAB = Math.random().toString(36).slice(2);
+const prefix = () => `loclearn ${folder.state.folder} `;
+const keyOf = (photo) => `${prefix()}${photo.name}\n${TAB}`;
+
 export function save(photo, edit) {
   folder.unsaved.add(Object.assign(photo, edit));
-  stored(photo, (storage, key) => storage.setItem(key, JSON.stringify(request(photo))));
+  stored(() => localStorage.setItem(keyOf(photo), JSON.stringify({ ...request(photo), digest: photo.digest })));
   announce();
   flush();
 }
 
 function settled(photo) {
   folder.unsaved.delete(photo);
-  stored(photo, (storage, key) => storage.removeItem(key));
+  stored(() => localStorage.removeItem(keyOf(photo)));
+}
+
+// Two edits of one photo: every box that either has drawn, and the model's that both have left.
+function joined(first, second) {
+  const place = ({ label, box }) => JSON.stringify([label, box]);
+  const once = (boxes) => [...new Map(boxes.map((one) => [place(one), one])).values()];
+  const drawn = once([...first.boxes, ...second.boxes].filter((one) => one.source === "user"));
+  const isDrawn = (one) => drawn.some((other) => place(other) === place(one));
+  const left = first.boxes.filter((one) => !isDrawn(one) && second.boxes.some((other) => place(other) === place(one)));
+  return {
+    boxes: [...drawn, ...left],
+    rejected: once([...first.rejected, ...second.rejected]).filter((one) => !isDrawn(one)),
+    finished: first.finished && second.finished,
+    instead: first.instead || second.instead,
+  };
+}
+
+// What any tab could not save before the page was loaded. An edit follows its photo's content.
+function recover() {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix()));
+  for (const key of keys) {
+    const { digest, ...left } = JSON.parse(localStorage.getItem(key));
+    const name = key.slice(prefix().length).replace(/\n\w*$/, "");
+    const fitting = folder.photos.filter((photo) => (digest ? photo.digest === digest : photo.name === name));
+    const photo = fitting.find((one) => one.name === name) ?? fitting[0];
+    if (!photo) continue;
+    const version = Math.min(left.version, photo.version);
+    folder.unsaved.add(Object.assign(photo, folder.unsaved.has(photo) ? joined(photo, left) : left, { version }));
+    localStorage.setItem(keyOf(photo), JSON.stringify({ ...request(photo), digest: photo.digest }));
+    localStorage.removeItem(key);
+  }
 }
 
 let flushing = false;
@@ -64,9 +100,10 @@ async function flush() {
   announce();
 }
 
-export function resolve(photo, keepMine) {
+export function resolve(photo, keep) {
   const theirs = photo.latest?.version > photo.theirs.version ? photo.latest : photo.theirs;
-  if (keepMine) return save(photo, { version: theirs.version, theirs: null });
+  const edit = keep === "both" ? joined(photo, theirs) : {};
+  if (keep !== "theirs") return save(photo, { ...edit, version: theirs.version, theirs: null });
   adopt(photo, theirs);
   settled(photo);
   announce();
@@ -104,11 +141,8 @@ export async function refresh() {
     folder.state = state;
     if (first) folder.photos = state.photos;
     else for (const latest of state.photos) folder.photos[latest.number].latest = latest;
-    for (const photo of folder.photos) {
-      const left = first && stored(photo, (storage, key) => JSON.parse(storage.getItem(key)));
-      if (left) folder.unsaved.add(Object.assign(photo, left));
-      catchUp(photo);
-    }
+    if (first) stored(recover);
+    folder.photos.forEach(catchUp);
     if (!folder.unsaved.size) folder.trouble = null;
   } catch (error) {
     folder.trouble = error;

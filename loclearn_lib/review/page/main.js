@@ -2,7 +2,7 @@
 
 import { $, counted, element } from "./drawing.js";
 import { arrow, drawEditor, drawRandom, editorActions, historyActions, inTurn, open, startEditor } from "./editor.js";
-import { ask, changes, folder, refresh, resolve } from "./folder.js";
+import { ask, changes, folder, refresh, resolve, stored } from "./folder.js";
 import { drawGrid, gridActions, startGrid } from "./grid.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -10,8 +10,9 @@ const ALIASES = { Backspace: "Delete", "=": "+" }, SHORT = { Escape: "Esc", Dele
 const inConflict = () => [...folder.unsaved, folder.open].find((photo) => photo?.theirs);
 const alwaysActions = [...historyActions, ["r", "Check a random photo", drawRandom], ["x", "Export", openExport]];
 const conflictActions = [
-  ["1", "Keep mine", () => inConflict() && resolve(inConflict(), true)],
-  ["2", "Take the other", () => inConflict() && resolve(inConflict(), false)],
+  ["1", "Keep mine", () => inConflict() && resolve(inConflict(), "mine")],
+  ["2", "Take the other", () => inConflict() && resolve(inConflict(), "theirs")],
+  ["3", "Keep both", () => inConflict() && resolve(inConflict(), "both")],
 ];
 
 function buttons(id, actions) {
@@ -115,6 +116,8 @@ async function runExport(event) {
 }
 
 const pause = () => new Promise((go) => setTimeout(go, 700));
+// A notebook's frame is loaded again whenever it scrolls back into sight, and its ticket is spent by then.
+stored(() => sessionStorage.setItem("loclearn token", new URL(document.baseURI).pathname.split("/")[1]));
 changes.addEventListener("change", render);
 for (await refresh(); !folder.state; await refresh()) await pause();
 buttons("always", alwaysActions);

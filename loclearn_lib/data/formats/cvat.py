@@ -1,0 +1,70 @@
+"""CVAT's own XML, for images and for video."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from loclearn_lib.data.annotations import Annotated
+from loclearn_lib.data.formats import shapes
+from loclearn_lib.data.formats.reader import Reader, entry, fields, numbers, stated_size
+from loclearn_lib.data.formats.shapes import Shape
+
+NAME = "CVAT XML"
+
+
+def holds(root: Any) -> bool:
+    return root.tag == "annotations" and any(
+        child.tag in ("image", "track", "meta") for child in root
+    )
+
+
+def parse(root: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
+    # A tag is of a whole photo, and a label with a parent is a point of a skeleton.
+    labels = root.xpath("meta/*/labels/label[not(parent) and not(type = 'tag')]")
+    reader.declare(label.findtext("name", "") for label in labels)
+    for image in root.findall("image"):
+        drawn = [_drawn(one, one) for one in image if one.tag != "tag"]
+        size = stated_size(image.get("width"), image.get("height"))
+        yield entry(path, image.attrib["name"], reader.grouped(drawn), size)
+
+    frames: dict[int, list] = {}
+    for track in root.findall("track"):
+        for one in track.xpath("*[@frame and not(@outside = '1')]"):
+            frames.setdefault(int(one.get("frame")), []).append(_drawn(one, track))
+    size = stated_size(*(root.findtext(f"meta//original_size/{x}") for x in ("width", "height")))
+    for frame, drawn in sorted(frames.items()):
+        yield entry(path, f"frame_{frame:06}", reader.grouped(drawn), size)
+
+
+def _drawn(element: Any, owner: Any) -> tuple[str | None, str, Shape]:
+    group = owner.get("group_id")
+    return None if group == "0" else group, owner.get("label", ""), _shape(element)
+
+
+def _shape(element: Any) -> Shape:
+    def listed(key: str) -> list[float]:
+        return numbers(re.split("[,;]", element.attrib[key]), f"a shape's {key}")
+
+    degrees = fields(element, "rotation")[0] if element.get("rotation") else 0.0
+    match element.tag:
+        case "box":
+            return shapes.rectangle(fields(element, "xtl ytl xbr ybr"), degrees)
+        case "polygon":
+            return shapes.polygon(listed("points"))
+        case "polyline":
+            return shapes.line(listed("points"))
+        case "ellipse":
+            x, y, radius_x, radius_y = fields(element, "cx cy rx ry")
+            return shapes.ellipse(x, y, radius_x, radius_y, degrees)
+        case "mask":
+            left, top, width, height = map(int, fields(element, "left top width height"))
+            return shapes.bitmap(shapes.from_runs(listed("rle"), height, width), left, top)
+        case "cuboid":
+            corners = (
+                f"{xy}{c}{face}" for face in "12" for c in ("tl", "tr", "bl", "br") for xy in "xy"
+            )
+            return shapes.line(fields(element, " ".join(corners)))
+        case "points" | "skeleton":
+            return shapes.KEY_POINTS
+    raise ValueError(f"<{element.tag}> is not a known shape")

@@ -1,0 +1,28 @@
+"""DOTA's text, a file for each photo: four corners in pixels, a class and a difficulty in each row."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from loclearn_lib.data.annotations import Annotated
+from loclearn_lib.data.formats import shapes
+from loclearn_lib.data.formats.reader import Reader, numbers, own_entry
+
+NAME = "DOTA"
+_HEADER = r"(imagesource|gsd):"
+
+
+def holds(text: str) -> bool:
+    return bool(re.match(rf"\s*({_HEADER}|(-?[\d.]+[ \t]+){{8}}[^\W\d_])", text))
+
+
+def parse(text: str, path: Path, reader: Reader) -> Iterator[Annotated]:
+    found = []
+    for line, row in enumerate(text.splitlines(), start=1):
+        if not (cells := row.split()) or re.match(_HEADER, cells[0]):
+            continue
+        if len(cells) not in (9, 10):
+            raise ValueError(f"line {line}: expected four corners, a class and a difficulty")
+        shape = shapes.line(numbers(cells[:8], f"line {line}: a corner"))
+        found.append(reader.instance(cells[8], shape, difficult=cells[9:] not in ([], ["0"])))
+    yield own_entry(path, "", found, None)
