@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: study test test-deep test-formats lint lab deep
+.PHONY: study test test-study test-deep test-formats lint lab deep
 
 study: .venv/.base  ## every chapter on the demo scenes
 	$(BIN)/loclearn study
 
 test: .venv/.test  ## set LOCLEARN_DATA to add the tests on real photos
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not study and not deep"
+
+test-study: .venv/.test  ## the tests that run notebooks, every chapter among them
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m study
 
 test-deep: deep .venv/.test  ## the tests that need the deep extra
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m deep

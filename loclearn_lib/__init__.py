@@ -35,10 +35,10 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, the quickest first: a solver or `--help` need not wait for scikit-learn.
-    layers = ("runtime", "inference", "data", "localization", "ess", "tool", "setups")
-    for layer in layers if name in __all__ else ():
-        if name in (module := import_module(f"{__name__}.{layer}")).__all__:
-            return getattr(module, name)
+    if name in __all__:
+        for layer in ("runtime", "inference", "data", "localization", "ess", "tool", "setups"):
+            if name in (module := import_module(f"{__name__}.{layer}")).__all__:
+                return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

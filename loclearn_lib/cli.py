@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from loclearn_lib.runtime.cache import cache_bytes, cache_dir, clear_cache
-from loclearn_lib.runtime.devices import use_device
+from loclearn_lib.runtime.cache import cache_bytes, cache_dir, cache_limit, clear_cache
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.extras import use_device
 
 
 class _Parser(argparse.ArgumentParser):
@@ -115,6 +115,12 @@ def _parser() -> argparse.ArgumentParser:
         add("--fresh", action="store_true", help="forget the options of the last run into DIR")
     for command in (study, localize, label, review, fit):
         command.add_argument("--device", metavar="auto|cpu|cuda|mps", help="for the large models")
+
+    render = commands.add_parser("render", help="draw a report's pages again, and run nothing")
+    render.set_defaults(command=_render)
+    render.add_argument(
+        "path", metavar="REPORT", type=Path, help="a report, or an executed notebook"
+    )
 
     compare = commands.add_parser("compare", help="one table over several runs of the study")
     compare.set_defaults(command=_compare)
@@ -274,6 +280,12 @@ def _fit(arguments: argparse.Namespace) -> None:
     print(arguments.out)
 
 
+def _render(arguments: argparse.Namespace) -> None:
+    from loclearn_lib.study.rendering import render
+
+    print(render(arguments.path))
+
+
 def _compare(arguments: argparse.Namespace) -> None:
     from loclearn_lib.study.comparison import compare, side_by_side
     from loclearn_lib.study.results import as_text
@@ -301,7 +313,7 @@ def _init(arguments: argparse.Namespace) -> None:
 def _cache(arguments: argparse.Namespace) -> None:
     if arguments.clear:
         clear_cache()
-    print(f"{cache_dir()}: {cache_bytes() / 1e6:,.0f} MB")
+    print(f"{cache_dir()}: {cache_bytes() / 1e6:,.0f} MB, of {cache_limit() / 1e6:,.0f} at most")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,17 +13,7 @@ _RESAMPLES = 2000
 
 
 class Estimate(NamedTuple):
-    """A value with its 95% interval. Formats as `37.2 (33.0 to 41.5)` under `:.1f`.
-
-    Parameters
-    ----------
-    value, low, high : the figure, and the ends of its interval.
-
-    Examples
-    --------
-    >>> f"{Estimate(37.2, 33, 41.5):.0f}"
-    '37 (33 to 42)'
-    """
+    """A value with its 95% interval. Formats as `37.2 (33.0 to 41.5)` under `:.1f`."""
 
     value: float
     low: float
@@ -34,78 +24,22 @@ class Estimate(NamedTuple):
 
 
 def overlaps(windows: np.ndarray, truth: Sequence[np.ndarray]) -> np.ndarray:
-    """For windows of shape (N, ..., 4), each one's IoU with the nearest true box of its photo.
-
-    Parameters
-    ----------
-    windows, truth : by photo; each photo's true boxes are a (K, 4) array.
-
-    Returns
-    -------
-    (N, ...) IoUs.
-
-    Examples
-    --------
-    >>> overlaps(np.array([[0, 0, 4, 4]]), [np.array([[0, 0, 4, 2]])]).tolist()
-    [0.5]
-    """
+    """For windows of shape (N, ..., 4), each one's IoU with the nearest true box of its photo."""
     return np.array([best_iou(found, boxes) for found, boxes in zip(windows, truth, strict=True)])
 
 
 def hits(ious: np.ndarray) -> np.ndarray:
-    """From (..., W) IoUs: does any of a photo's candidates cover an object? Its mean is the hit-rate.
-
-    Parameters
-    ----------
-    ious : as `overlaps` gives them.
-
-    Returns
-    -------
-    A boolean for each photo.
-
-    Examples
-    --------
-    >>> hits(np.array([[0.2, 0.6], [0.1, 0.5]])).tolist()
-    [True, False]
-    """
+    """From (..., W) IoUs: does any of a photo's candidates cover an object? Its mean is the hit-rate."""
     return ious.max(axis=-1) > PASCAL_IOU
 
 
 def signal_share(ious: np.ndarray) -> np.ndarray:
-    """From (..., W) IoUs: the share of a photo's candidates that cover an object. Its mean is the SNR.
-
-    Parameters
-    ----------
-    ious : as `overlaps` gives them.
-
-    Returns
-    -------
-    A share for each photo.
-
-    Examples
-    --------
-    >>> signal_share(np.array([[0.2, 0.6]])).tolist()
-    [0.5]
-    """
+    """From (..., W) IoUs: the share of a photo's candidates that cover an object. Its mean is the SNR."""
     return (ious > PASCAL_IOU).mean(axis=-1)
 
 
 def soft_correct(ious: np.ndarray) -> np.ndarray:
-    """A smooth stand-in for IoU > 0.5 to tune on: a ramp from 0 at IoU 0.3 to 1 at 0.7.
-
-    Parameters
-    ----------
-    ious : of any shape.
-
-    Returns
-    -------
-    Values from 0 to 1, of that shape.
-
-    Examples
-    --------
-    >>> soft_correct(np.array([0.2, 0.5, 0.9])).round(2).tolist()
-    [0.0, 0.5, 1.0]
-    """
+    """A smooth stand-in for IoU > 0.5 to tune on: a ramp from 0 at IoU 0.3 to 1 at 0.7."""
     return (ious.clip(0.3, 0.7) - 0.3) / 0.4
 
 
@@ -114,19 +48,6 @@ def kind_of_error(box: np.ndarray, truth: np.ndarray) -> str:
 
     A miss is a "part" if four fifths of it lie inside one object, "too large" if it covers most of
     one, "several" if most of two or more, and else it is "elsewhere".
-
-    Parameters
-    ----------
-    box, truth : in pixels.
-
-    Returns
-    -------
-    The outcome's name.
-
-    Examples
-    --------
-    >>> kind_of_error(np.array([0, 0, 2, 2]), np.array([[0, 0, 9, 9]]))
-    'part'
     """
     shared = intersection(box, truth)
     if best_iou(box, truth) > PASCAL_IOU:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from loclearn_lib import ess
 from loclearn_lib.cues import Gist, Normalised, Scaled, SurfWords, all_cues, gist_cues
+from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector
 from loclearn_lib.inference.solvers import METHODS, Solver
 from loclearn_lib.localization import (
     FILLS,
@@ -35,17 +35,7 @@ __all__ = ["Settings", "setup"]
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters that setups share, with the values of the full study.
-
-    Parameters
-    ----------
-    Each means what the chapters' parameter of that name does.
-
-    Examples
-    --------
-    >>> setup("g", total_windows=500).division.total_windows
-    500
-    """
+    """The parameters that setups share, with the values of the full study."""
 
     n_windows: int = 100
     total_windows: int = 10_000
@@ -78,8 +68,9 @@ def setup(name: str, **settings: Any) -> Any:
     >>> setup("l:W=500,solver=trws").n_windows
     500
     """
-    for unknown in settings.keys() - (known := [field.name for field in fields(Settings)]):
-        raise InputError(f"unknown setting {unknown!r}: choose from {', '.join(known)}")
+    known = [field.name for field in fields(Settings)]
+    if unknown := settings.keys() - known:
+        raise InputError(f"unknown setting {min(unknown)!r}: choose from {', '.join(known)}")
     base, *options = (word.strip() for word in re.split("[:,]", _ALIASES.get(name, name)))
     shared = Settings(**settings)
     if base == "binary" and not options:  # with options it means binary codes
@@ -105,16 +96,7 @@ def comes_fitted(name: str) -> bool:
 DEPARTURES = ("literal", "normalised", "held out", "one retraining", "standardised")
 _GIST_AXES = 128
 Bases = dict[str, Callable[[], Localizer]]
-_ALIASES = {
-    "divided:bits=256": "divided codes",
-    "dino:strays": "dino",  # on sets with other photos mixed in
-    "learning, round 1": "dino",
-    "candidates and CRF, no unary term": "no unary term",
-    "256 bits": "binary:bits=256,kappa=1",
-    "longest": "binary:bits=2048,kappa=1",
-    "longest, larger κ": "binary:bits=2048,kappa=2",
-    "longest, exact inverse": "exact:bits=2048,kappa=1",
-}
+_ALIASES = {"dino:strays": "dino"}  # on sets with other photos mixed in
 
 
 def _classical(s: Settings) -> Bases:
@@ -157,8 +139,6 @@ def _classical(s: Settings) -> Bases:
             pruning=replace(pruning, fill="mean left out", quantile=0.2, keep_far=False)
         ),
         "dense": c.but(solver="centroid"),
-        "all computed": lbp.but(pruning=pruning),
-        "median bound": lbp.but(pruning=Pruning(bound_quantile=0.5)),
         "close pairs only": lbp.but(pruning=replace(pruning, keep_far=False)),
     }
     white_gist = Normalised(Gist(s.exact_gist), components=128, whiten=True, alias="white gist")
@@ -201,9 +181,9 @@ def _deep(s: Settings) -> Bases:
 def _detectors(s: Settings) -> Bases:
     words = SurfWords(s.surf_words)
     return {
-        "structured": ess.StructuredDetector(words=words, bias=0.3).but,
-        "binary detector": ess.BinaryDetector(words=words, mining_rounds=3).but,
-        "reranked": ess.RerankedDetector(words=words, bias=0.3, voting=0.15).but,
+        "structured": StructuredDetector(words=words, bias=0.3).but,
+        "binary detector": BinaryDetector(words=words, mining_rounds=3).but,
+        "reranked": RerankedDetector(words=words, bias=0.3, voting=0.15).but,
     }
 
 

@@ -19,6 +19,14 @@ settings.register_profile("quick", max_examples=30, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    """One empty cache for a run, which its workers inherit and share."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="loclearn-tests-")
+        os.environ["LOCLEARN_CACHE"] = folder.name
+        config.add_cleanup(folder.cleanup)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("deep") and not has_deep_extra():
         pytest.skip("the deep extra is not installed")
@@ -33,13 +41,6 @@ def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-gpu"]
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache():
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LOCLEARN_CACHE", folder)
-        yield
 
 
 @pytest.fixture

@@ -114,7 +114,9 @@ def test_clearing_the_cache_spares_other_files(empty_cache, capsys):
     (empty_cache / "arrays-v1/entry.npz").write_bytes(bytes(3_000_000))
     (empty_cache / "mine.txt").touch()
     assert main(["cache"]) == main(["cache", "--clear"]) == 0
-    assert capsys.readouterr().out == f"{empty_cache}: 3 MB\n{empty_cache}: 0 MB\n"
+    assert capsys.readouterr().out == "".join(
+        f"{empty_cache}: {size} MB, of 20,000 at most\n" for size in (3, 0)
+    )
     assert [path.name for path in empty_cache.iterdir()] == ["mine.txt"]
 
 

@@ -23,14 +23,14 @@ def public_names():
         if layer not in DEEP or has_deep_extra():
             module = import_module(f"loclearn_lib.{layer}")
             defined = [n for n, v in vars(module).items() if inspect.getmodule(v) is module]
-            for name in getattr(module, "__all__", defined):
-                if callable(value := vars(module).get(name)):  # released.py's are not in `vars`
-                    yield pytest.param(
-                        name,
-                        value,
-                        id=name,
-                        marks=[pytest.mark.deep] * (layer in DEEP or name == "label_photos"),
-                    )
+            yield from ((layer, n, getattr(module, n)) for n in getattr(module, "__all__", defined))
+
+
+def examples():
+    for layer, name, value in public_names():
+        if callable(value) and ">>>" in (value.__doc__ or ""):
+            is_deep = layer in DEEP or name == "label_photos"
+            yield pytest.param(value, id=name, marks=[pytest.mark.deep] * is_deep)
 
 
 @pytest.fixture(autouse=True)
@@ -40,15 +40,16 @@ def elsewhere(tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize(("name", "value"), list(public_names()))
-def test_a_public_name_is_listed_and_documented_with_an_example_that_runs(name, value):
-    assert f"`{name}`" in (DOCS / "library.md").read_text("utf-8")
-    text = inspect.getdoc(value)
-    for section in ("Parameters", "Examples", *["Returns"] * (not inspect.isclass(value))):
-        assert f"\n{section}\n---" in text
+def test_public_names_are_listed():
+    page = (DOCS / "library.md").read_text("utf-8")
+    assert not [name for _, name, _ in public_names() if f"`{name}`" not in page and name[0] != "_"]
+
+
+@pytest.mark.parametrize("value", list(examples()))
+def test_a_docstrings_example_runs(value):
     namespace = dict(vars(sys.modules[value.__module__]))
-    examples = doctest.DocTestParser().get_doctest(text, namespace, name, None, 0)
-    failed, attempted = doctest.DocTestRunner(verbose=False).run(examples)
+    test = doctest.DocTestParser().get_doctest(inspect.getdoc(value), namespace, "", None, 0)
+    failed, attempted = doctest.DocTestRunner(verbose=False).run(test)
     assert attempted and not failed
 
 

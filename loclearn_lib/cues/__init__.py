@@ -2,13 +2,11 @@
 
 from loclearn_lib.cues.classical import all_cues, gist_cues
 from loclearn_lib.cues.colour import ColourHistogram
-from loclearn_lib.cues.cue import Cue
+from loclearn_lib.cues.cue import Cue, Remembered, Shape
 from loclearn_lib.cues.gist import Gist
 from loclearn_lib.cues.hog import Hog
 from loclearn_lib.cues.normalised import Normalised
-from loclearn_lib.cues.remembered import Remembered
 from loclearn_lib.cues.scaled import Scaled
-from loclearn_lib.cues.shape import Shape
 from loclearn_lib.cues.words import SurfWords
 
 __all__ = [

@@ -14,20 +14,8 @@ _SIDE = 100
 
 
 @dataclass
-class ColourHistogram(HistogramCue):
-    """The share of a window in each bin, on a 100 × 100 sample of the photo's pixels.
-
-    Parameters
-    ----------
-    None.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> ColourHistogram().describe(fish.photos[0], fish.truth[0]).shape
-    (1, 4000)
-    """
+class ColourHistogram(HistogramCue, stored_as="cues.ColourHistogram"):
+    """The share of a window in each bin, on a 100 × 100 sample of the photo's pixels."""
 
     name = "colour"
     bins = 10 * 20 * 20

@@ -1,21 +1,21 @@
-"""The interface of all cues."""
+"""The interface of all cues, and the two that see no pixel of their own."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 
 
 class Cue(Part, ABC):
     """Turns windows into descriptors, which the CRF compares by squared distance.
 
-    Parameters
-    ----------
-    None of its own. A subclass writes `name` and `describe`, and `fit` if it learns.
+    A subclass writes `name` and `describe`, and `fit` if it learns.
 
     Examples
     --------
@@ -47,3 +47,37 @@ class Cue(Part, ABC):
         """(columns, values): the descriptors less the columns that are zero all over this photo."""
         values = self.describe(photo, windows)
         return np.arange(values.shape[1]), values
+
+
+@dataclass
+class Remembered(Cue, stored_as="cues.Remembered"):
+    """Another cue, with its descriptors kept in the cache. Not for thousands of windows a photo."""
+
+    cue: Cue
+
+    @property
+    def name(self) -> str:
+        return self.cue.name
+
+    def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
+        self.cue.fit(photos, windows)
+        return self
+
+    def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
+        return _descriptors(self.cue, photo, windows)["values"]
+
+
+@cached
+def _descriptors(cue: Cue, photo: Photo, windows: np.ndarray) -> Arrays:
+    return {"values": cue.describe(photo, windows)}
+
+
+@dataclass
+class Shape(Cue, stored_as="cues.Shape"):
+    """One number: the logarithm of the window's aspect ratio."""
+
+    name = "shape"
+
+    def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
+        sides = windows[:, 2:] - windows[:, :2]
+        return np.log(sides[:, :1] / sides[:, 1:]).astype(np.float32)

@@ -23,20 +23,8 @@ _LOGARITHMS = np.log1p(np.arange(256, dtype=np.float32))
 
 
 @dataclass
-class Gist(Cue):
-    """Pooled from a pyramid or, with `exact`, filtered crop by crop: the slow reference.
-
-    Parameters
-    ----------
-    exact : whether to filter every crop.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> Gist().describe(fish.photos[0], fish.truth[0]).shape
-    (1, 960)
-    """
+class Gist(Cue, stored_as="cues.Gist"):
+    """Pooled from a pyramid or, with `exact`, filtered crop by crop: the slow reference."""
 
     name = "gist"
     exact: bool = False

@@ -21,20 +21,8 @@ _NOISE = 4.0  # grey levels: weaker gradients are not amplified
 
 
 @dataclass
-class Hog(Cue):
-    """Unsigned gradient orientations. Local contrast is divided out before pooling, not by block.
-
-    Parameters
-    ----------
-    None.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> Hog().describe(fish.photos[0], fish.truth[0]).shape
-    (1, 216)
-    """
+class Hog(Cue, stored_as="cues.Hog"):
+    """Unsigned gradient orientations. Local contrast is divided out before pooling, not by block."""
 
     name = "hog"
 

@@ -1,5 +1,6 @@
 """The cue parameters that meta-training fits: what is usual in a window, and how much it varies."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +20,7 @@ _RIDGE = 0.1  # of the kept components' mean variance, so that whitening does no
 
 
 @dataclass
-class Normalised(Cue):
+class Normalised(Cue, stored_as="cues.Normalised"):
     """Another cue's descriptor, raised to `power` with its sign kept, and scaled to unit length.
 
     With `components`, it is then projected on that many principal axes of the meta-training
@@ -32,12 +33,6 @@ class Normalised(Cue):
     cue, power, components, whiten : as above.
     alias : a name other than the cue's.
     projection_ : set by `fit`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.cues import Shape
-    >>> Normalised(Shape()).describe(None, np.array([[0, 0, 1, 9]])).tolist()
-    [[-1.0]]
     """
 
     cue: Cue
@@ -54,8 +49,10 @@ class Normalised(Cue):
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
         self.cue.fit(photos, windows)
         if self.components:
-            each = -(-_TRAINING_WINDOWS // len(photos))
-            sample = [(p, w[:: -(-len(w) // each)]) for p, w in zip(photos, windows, strict=True)]
+            each = math.ceil(_TRAINING_WINDOWS / len(photos))
+            sample = [
+                (p, w[:: math.ceil(len(w) / each)]) for p, w in zip(photos, windows, strict=True)
+            ]
             found = _principal_axes(self.cue, self.power, self.components, sample)
             variances = found["variances"] + _RIDGE * found["variances"].mean()
             matrix = (found["axes"] / (np.sqrt(variances) if self.whiten else 1)).astype(np.float32)

@@ -1,5 +1,6 @@
 """A cue as the thesis has it: with no normalisation, but in units that suit the search for weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -14,19 +15,13 @@ _PHOTOS = 100
 
 
 @dataclass
-class Scaled(Cue):
+class Scaled(Cue, stored_as="cues.Scaled"):
     """Another cue times the power of two that brings its total variance nearest one half.
 
     Parameters
     ----------
     cue : the cue to scale.
     factor_ : set by `fit`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.cues import Shape
-    >>> Scaled(Shape(), 2.0).describe(None, np.array([[0, 0, 5, 5]])).tolist()
-    [[0.0]]
     """
 
     cue: Cue
@@ -38,7 +33,7 @@ class Scaled(Cue):
         return self.cue.name
 
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
-        cue, step = self.cue.fit(photos, windows), -(-len(photos) // _PHOTOS)
+        cue, step = self.cue.fit(photos, windows), math.ceil(len(photos) / _PHOTOS)
         sample = zip(photos[::step], windows[::step], strict=True)
         rows = parallel_map(lambda pair: cue.describe(pair[0], pair[1][:20]), sample, cue.name)
         self.factor_ = float(

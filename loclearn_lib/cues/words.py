@@ -1,5 +1,6 @@
 """A bag of SURF words."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,20 +21,13 @@ _VOCABULARY_PHOTOS = 300
 
 
 @dataclass
-class SurfWords(HistogramCue):
+class SurfWords(HistogramCue, stored_as="cues.SurfWords"):
     """The share of a window's dense SURF points that is nearest each of `words` k-means centres.
 
     Parameters
     ----------
     words, random_state : the size and the seed of the vocabulary.
     vocabulary_ : set by `fit`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> SurfWords(16).fit(fish.photos).describe(fish.photos[0], fish.truth[0]).shape
-    (1, 16)
     """
 
     name = "surf"
@@ -42,7 +36,7 @@ class SurfWords(HistogramCue):
     vocabulary_: np.ndarray | None = field(default=None, repr=False)
 
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray] = ()) -> Self:
-        spread = list(photos)[:: -(-len(photos) // _VOCABULARY_PHOTOS)]
+        spread = list(photos)[:: math.ceil(len(photos) / _VOCABULARY_PHOTOS)]
         self.vocabulary_ = _fit_vocabulary(spread, self.words, self.random_state)["centres"]
         return self
 
@@ -68,7 +62,7 @@ def _surf_words(photo: Photo, vocabulary: np.ndarray) -> Arrays:
 
 @cached
 def _fit_vocabulary(photos: list[Photo], words: int, seed: int) -> Arrays:
-    count = -(-words * _SAMPLES_PER_WORD // len(photos))
+    count = math.ceil(words * _SAMPLES_PER_WORD / len(photos))
     samples = parallel_map(partial(_sample, count=count, seed=seed), photos, "SURF: vocabulary")
     with threadpool_limits(1):  # with threads, k-means adds its sums in varying order
         means = KMeans(words, init="random", n_init=1, max_iter=15, random_state=seed)

@@ -8,7 +8,6 @@ from loclearn_lib.data.reading import read_dataset
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.data.voc_folder import read_voc
-from loclearn_lib.runtime.lazy import released_names
 
 __all__ = [
     "Annotated",
@@ -23,5 +22,3 @@ __all__ = [
     "read_dataset",
     "read_voc",
 ]
-__all__ += ["read_labels"]  # in released.py
-__getattr__ = released_names(__name__, __all__)

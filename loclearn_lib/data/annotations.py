@@ -21,6 +21,11 @@ def class_name(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(text)).lower().split())
 
 
+def in_shares(boxes: np.ndarray) -> np.ndarray:
+    """Which of (K, 4) boxes seem to be shares of their photo, which may overshoot a little."""
+    return (boxes.max(axis=1) < 2) & (boxes % 1).any(axis=1)
+
+
 @dataclass(frozen=True)
 class Instance:
     """One object, true or predicted. Readers give `label` and `pose` in lower case.
@@ -34,12 +39,6 @@ class Instance:
     score, rank : of a prediction; rank 1 is a photo's best.
     source : of a prediction: "model", or "user" for a pin.
     mask : the outline of each of its pieces, as x, y, x, y, … in pixels; or empty.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import Instance
-    >>> Instance("bee", "", (10, 20, 50, 60), score=0.9).box
-    (10, 20, 50, 60)
     """
 
     label: str
@@ -68,12 +67,6 @@ class Annotated:
     split : "train" or "val", in a training set that has both.
     complete : whether someone vouches that it has no other objects. A model does not, so a photo in
         which it found nothing is never written as background.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import Annotated, Instance, Photo
-    >>> Annotated(Photo("a.jpg"), (Instance("bee", "", (10, 20, 50, 60)),)).boxes()
-    array([[10, 20, 50, 60]])
     """
 
     photo: Photo

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from loclearn_lib.data.annotations import COLUMNS, Annotated, class_name
-from loclearn_lib.data.formats import save_labels
+from loclearn_lib.data.formats.files import save_labels
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
@@ -54,8 +54,10 @@ class Dataset(Sequence[Annotated]):
 
     def __repr__(self) -> str:
         counts = Counter(i.label for entry in self for i in entry.instances)
-        classes = ", ".join(f"{label} {n:,}" for label, n in counts.most_common(5) if label)
-        boxes = f"{counts.total():,} boxes{f': {classes}' if classes else ''}{', …' * (len(counts) > 5)}"
+        classes = [f"{label} {n:,}" for label, n in counts.most_common(5) if label]
+        if len(counts) > 5:
+            classes.append("…")
+        boxes = f"{counts.total():,} boxes" + (f": {', '.join(classes)}" if classes else "")
         return f"{type(self).__name__}({len(self):,} photos, {boxes})"
 
     @property
@@ -105,7 +107,7 @@ class Dataset(Sequence[Annotated]):
 
     def plot(self, count: int = 8) -> "Figure":
         """The first `count` photos with their boxes."""
-        from loclearn_lib.data.gallery import Panel, contact_sheet  # Matplotlib is slow to import
+        from loclearn_lib.data.drawing import Panel, contact_sheet  # Matplotlib is slow to import
 
         return contact_sheet([Panel(e.photo, {"boxes": e.boxes()}, e.name) for e in self[:count]])
 

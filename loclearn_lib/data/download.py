@@ -4,9 +4,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from loclearn_lib.data.formats.writer import made
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.files import made
 
 _URL = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar"
 _CHECKSUM = "md5:c52e279531787c972589f7e41ab4ae64"

@@ -1,59 +1,47 @@
 """`loclearn evaluate`: CorLoc, AP, precision and recall of some boxes against true ones."""
 
-import math
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from loclearn_lib.boxes import best_iou
 from loclearn_lib.data.annotations import SHARES, UNNAMED, Annotated, Corners
 from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.formats.sizes import like
 from loclearn_lib.data.precision import detection_scores
 from loclearn_lib.data.reading import Labels, as_dataset, matched, read_dataset
-from loclearn_lib.data.sizes import like
 from loclearn_lib.metrics import PASCAL_IOU
 from loclearn_lib.runtime.errors import InputError
 
 
-class _CorLoc(NamedTuple):
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores in percent.
+
+    Attributes
+    ----------
+    corloc, images, correct : of `images` photos with a true box, `correct` have a right first box.
+    missing : those of `images` that have no prediction.
+    unmatched : photos with a prediction and no true box of the class, which CorLoc leaves out.
+    ap50, ap : COCO's average precision at an IoU of 0.5, and its mean from 0.5 to 0.95.
+    precision, recall : of all boxes, at the IoU that was asked for.
+    pins : the user's own boxes. Their photos are in no other figure.
+    """
+
     corloc: float
     images: int
     correct: int
     missing: int
     unmatched: int
-
-
-class Evaluation(_CorLoc):
-    """Scores in percent. It unpacks and compares as the tuple of its five parameters.
-
-    Parameters
-    ----------
-    corloc, images, correct : of `images` photos with a true box, `correct` have a right first box.
-    missing : those of `images` that have no prediction.
-    unmatched : photos with a prediction and no true box of the class, which CorLoc leaves out.
-
-    Attributes
-    ----------
-    ap50, ap : COCO's average precision at an IoU of 0.5, and its mean from 0.5 to 0.95.
-    precision, recall : of all boxes, at the IoU that was asked for.
-    pins : the user's own boxes. Their photos are in no other figure.
-
-    Examples
-    --------
-    >>> from loclearn_lib import tool
-    >>> corloc, images, *_ = tool.Evaluation(50.0, 4, 2, 0, 0)
-    >>> corloc
-    50.0
-    """
-
-    ap50 = ap = precision = recall = math.nan
-    pins = 0
+    ap50: float
+    ap: float
+    precision: float
+    recall: float
+    pins: int
 
     def as_dict(self) -> dict[str, float]:
-        """Every figure by its name."""
-        return self._asdict() | vars(self)
+        return asdict(self)
 
     def __repr__(self) -> str:
         return f"Evaluation({', '.join(f'{k}={round(v, 1)}' for k, v in self.as_dict().items())})"
@@ -113,9 +101,9 @@ def evaluate(
     ious = [best_iou(np.array(box), entry.boxes()) for box, entry in firsts if box]
     correct = int(sum(overlap > iou for overlap in ious))
     unmatched = sum(bool(entry.objects) and not _pins(entry) for entry in predicted) - len(ious)
-    scores = Evaluation(100 * correct / images, images, correct, images - len(ious), unmatched)
-    vars(scores).update(detection_scores(pairs, iou), pins=sum(map(_pins, predicted)))
-    return scores
+    counts = images, correct, images - len(ious), unmatched
+    pins = sum(map(_pins, predicted))
+    return Evaluation(100 * correct / images, *counts, *detection_scores(pairs, iou), pins)
 
 
 def counterparts(dataset: Dataset, other: Dataset) -> list[Annotated | None]:

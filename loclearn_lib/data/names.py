@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import product
 from urllib.parse import unquote
 
 from loclearn_lib.data.folders import PHOTO_SUFFIXES
@@ -24,33 +24,41 @@ def match_names(aliases: Mapping[str, str], known: Iterable[str]) -> dict[str, s
     Equal names pair off first, then looser and looser ones, and last a name's alias. A choice
     between two is refused.
     """
-    free = dict.fromkeys(known)
+    free, left = dict.fromkeys(known), dict.fromkeys(aliases)
     taken: dict[str, str] = {}
-    left = dict.fromkeys(aliases)
-    for spelling, known_spelling in _steps(aliases):
-        spelled = {name: parts for name in left if (parts := spelling(name))}
-        for in_full in (True, False) if spelled else ():
-            wholes, ends = defaultdict(list), defaultdict(list)
-            for name in free:
-                wholes[parts := known_spelling(name)].append(name)
-                for k in range(1, len(parts)):
-                    ends[parts[k:]].append(name)
-            for name, parts in [item for item in spelled.items() if item[0] in left]:
-                shorter = (wholes.get(parts[k:]) for k in range(1, len(parts)))
-                fits = wholes.get(parts) if in_full else ends.get(parts)
-                if not (fits := fits or (not in_full and next(filter(None, shorter), None)) or []):
-                    continue
-                if len(fits) > 1:
-                    raise InputError(
-                        f"{name!r} could be {fits[0]!r} or {fits[1]!r}: give its folder"
-                    )
-                if fits[0] in taken:
-                    raise InputError(f"{taken[fits[0]]!r} and {name!r} could both be {fits[0]!r}")
+    for (spelling, known_spelling), in_full in product(_steps(aliases), (True, False)):
+        if not (left and free):
+            break
+        index = _Index({name: known_spelling(name) for name in free})
+        for name in list(left):
+            if not (parts := spelling(name)):
+                continue
+            fits = index.wholes.get(parts, []) if in_full else index.by_ends(parts)
+            if len(fits) > 1:
+                raise InputError(f"{name!r} could be {fits[0]!r} or {fits[1]!r}: give its folder")
+            if fits and fits[0] in taken:
+                raise InputError(f"{taken[fits[0]]!r} and {name!r} could both be {fits[0]!r}")
+            if fits:
                 taken[fits[0]] = name
                 del free[fits[0]], left[name]
-            if not (left and free):
-                break
     return {name: match for match, name in taken.items()}
+
+
+class _Index:
+    """Names by their parts, and by each shorter end of those."""
+
+    def __init__(self, spelled: Mapping[str, Parts]) -> None:
+        self.wholes: dict[Parts, list[str]] = {}
+        self.ends: dict[Parts, list[str]] = {}
+        for name, parts in spelled.items():
+            self.wholes.setdefault(parts, []).append(name)
+            for k in range(1, len(parts)):
+                self.ends.setdefault(parts[k:], []).append(name)
+
+    def by_ends(self, parts: Parts) -> list[str]:
+        """Those that end with `parts`, or else the longest with which it ends."""
+        shorter = (self.wholes.get(parts[k:]) for k in range(1, len(parts)))
+        return self.ends.get(parts) or next(filter(None, shorter), [])
 
 
 def _steps(aliases: Mapping[str, str]) -> Iterator[tuple[Spelling, Spelling]]:

@@ -43,14 +43,6 @@ class Photo:
     Parameters
     ----------
     path : a JPEG, PNG, WebP, TIFF, HEIC, AVIF or BMP file. It is read when it is first needed.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import Photo
-    >>> from loclearn_lib.data.demo.folder import demo_folder
-    >>> photo = Photo(demo_folder() / "JPEGImages" / "000001.jpg")
-    >>> max(photo.pixels(100).shape)
-    100
     """
 
     path: Path

@@ -13,8 +13,8 @@ _RECALLS = np.linspace(0, 1, 101)
 
 def detection_scores(
     pairs: Sequence[tuple[Annotated, Annotated]], threshold: float
-) -> dict[str, float]:
-    """In percent, from each photo's predicted and true objects. The last two are at `threshold`."""
+) -> tuple[float, float, float, float]:
+    """AP50, AP, and precision and recall at `threshold`, from each photo's predicted and true objects."""
     thresholds = np.append(_THRESHOLDS, max(threshold, 1e-9))
     scores: list[float] = []
     outcomes = []
@@ -26,9 +26,9 @@ def detection_scores(
     objects = sum(len(true.objects) for _, true in pairs)
     *curves, hits = (column[column >= 0] for column in ranked.T)
     aps = [_average_precision(curve, objects) for curve in curves]
-    shares = {"ap50": aps[0], "ap": sum(aps) / len(aps)}
-    shares |= {"precision": hits.sum() / max(len(hits), 1), "recall": hits.sum() / objects}
-    return {name: 100 * float(share) for name, share in shares.items()}
+    precision, recall = hits.sum() / max(len(hits), 1), hits.sum() / objects
+    ap50, ap = aps[0], sum(aps) / len(aps)
+    return 100 * float(ap50), 100 * float(ap), 100 * float(precision), 100 * float(recall)
 
 
 def _outcomes(boxes: np.ndarray, true: Annotated, thresholds: np.ndarray) -> np.ndarray:

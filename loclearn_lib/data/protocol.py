@@ -36,11 +36,6 @@ class StudyData:
     name : of the data's folder.
     test_sets, meta_sets : lists of `PhotoSet`.
     known, labels : the meta-training classes' boxes in all other photos, and each photo's classes.
-
-    Examples
-    --------
-    >>> load_data().test_sets[0].name
-    'fish left'
     """
 
     name: str
@@ -92,7 +87,7 @@ class StudyData:
 
 def outline(sets: Sequence[PhotoSet]) -> str:
     labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
-    classes = ", ".join(labels[:10]) + ", …" * (len(labels) > 10)
+    classes = ", ".join([*labels[:10], "…"] if len(labels) > 10 else labels)
     return f"{len(sets)} sets with {sum(len(s.photos) for s in sets):,} photos ({classes})"
 
 

@@ -11,12 +11,13 @@ import pandas as pd
 from loclearn_lib.data.annotations import SHARES, Annotated, class_name
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.folders import files_under, find_photos, is_hidden, is_photo
-from loclearn_lib.data.formats import read_labels, table
+from loclearn_lib.data.formats import table
+from loclearn_lib.data.formats.files import read_labels
 from loclearn_lib.data.formats.reader import Reader
+from loclearn_lib.data.formats.sizes import on_photo, size_on_disk, unsized
 from loclearn_lib.data.names import match_names
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.data.sizes import on_photo, size_on_disk, unsized
 from loclearn_lib.runtime.errors import InputError, note
 
 Labels: TypeAlias = Dataset | PhotoSet | pd.DataFrame | Path | str
@@ -45,8 +46,9 @@ def read_dataset(labels: Path | str, photos: Path | str | None = None) -> Datase
     if folder := photos or _photos_near(Path(labels), dataset):
         dataset = with_photos(dataset, find_photos(Path(folder))[0])
     dataset = _on_photos(dataset)
-    for entry in (e for e in dataset if e.size == SHARES and not size_on_disk(e.photo)):
-        raise unsized(entry, dataset.name)
+    for entry in dataset:
+        if entry.size == SHARES and not size_on_disk(entry.photo):
+            raise unsized(entry, dataset.name)
     return dataset
 
 
@@ -59,9 +61,9 @@ def read_label_file(path: Path, truth: Path | None = None) -> Dataset:
 def with_photos(dataset: Dataset, files: Mapping[str, Path]) -> Dataset:
     """Each entry with the one of `files` that it means, under that one's name and in its pixels."""
     names = matched(dataset, files, "the photos")
-    for entry in (e for e in dataset if e.instances and e.name not in names):
+    if lost := [entry.name for entry in dataset if entry.instances and entry.name not in names]:
         raise InputError(
-            f"{dataset.name}: {entry.name!r} is not among the photos, such as {min(files)!r}"
+            f"{dataset.name}: {lost[0]!r} is not among the photos, such as {min(files)!r}"
         )
     found = ((entry, names[entry.name]) for entry in dataset if entry.name in names)
     entries = [replace(e, photo=Photo(files[name]), name=name) for e, name in found]

@@ -26,13 +26,6 @@ class PhotoSet:
     ----------
     label, viewpoint : the class, and its pose or "any".
     photos, truth, negatives : as above.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> fish
-    PhotoSet(fish left: 3 photos, 80 negatives)
     """
 
     label: str

@@ -34,11 +34,6 @@ class Splits:
     ----------
     name, train, test : the data's name, and two lists of `Annotated` photos.
     classes, weak_classes, meta_sets : as above.
-
-    Examples
-    --------
-    >>> load_splits().classes
-    ['fish', 'sailboat', 'truck']
     """
 
     name: str
@@ -90,11 +85,6 @@ def load_splits(
     Returns
     -------
     A `Splits`.
-
-    Examples
-    --------
-    >>> len(load_splits(split_photos=30).train)
-    30
     """
     name, folder = find_data(data)
     train, test = (_sample(_split(folder, s), split_photos) for s in (train_split, test_split))

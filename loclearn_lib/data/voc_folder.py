@@ -9,8 +9,8 @@ from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.data.folders import is_photo
 from loclearn_lib.data.formats import voc
 from loclearn_lib.data.formats.reader import Reader, expecting, read_xml
+from loclearn_lib.data.formats.sizes import on_photo
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sizes import on_photo
 from loclearn_lib.runtime.errors import InputError
 
 
@@ -25,13 +25,6 @@ def read_voc(folder: Path | str, split: str | None = None) -> list[Annotated]:
     Returns
     -------
     The annotated photos, ordered by id.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import read_voc
-    >>> from loclearn_lib.data.demo.folder import demo_folder
-    >>> read_voc(demo_folder(), "val")[0].photo.id
-    '000002'
     """
     folder, reader = Path(folder), Reader()
     if not folder.is_dir():

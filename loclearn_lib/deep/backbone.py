@@ -38,17 +38,12 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Backbone(Part):
+class Backbone(Part, stored_as="deep.Backbone"):
     """A DINOv2 model by its name on Hugging Face or its folder. The cache knows it by its weights.
 
     Parameters
     ----------
     name, grid : the model, and the patches along each side of the square that it is shown.
-
-    Examples
-    --------
-    >>> Backbone(grid=8).side
-    112
     """
 
     name: str = DINOV2

@@ -19,7 +19,7 @@ _MAPS = 3
 FEATURES = (2 * _MAPS * len(_ACROSS) + 4) + (4 * _MAPS + 12)  # of a side, and of the whole box
 
 
-class Scene(NamedTuple):
+class PhotoMaps(NamedTuple):
     """What boxes are judged on, in N photos."""
 
     maps: (
@@ -53,7 +53,7 @@ def steps(boxes: Tensor, grid: int) -> Tensor:
     return torch.cat([-size, size], dim=-1)
 
 
-def box_features(scene: Scene, boxes: Tensor) -> Tensor:
+def box_features(scene: PhotoMaps, boxes: Tensor) -> Tensor:
     """(N, W, 4, F) for the sides of (N, W, 4) relative boxes. The last ones are the whole box's."""
     maps, extent = scene.maps, boxes[..., 2:] - boxes[..., :2]
     grid, step = scene.grid, steps(boxes, scene.grid)
@@ -82,7 +82,7 @@ def box_features(scene: Scene, boxes: Tensor) -> Tensor:
     return torch.cat([profiles, of_side, shared], dim=-1)
 
 
-def cohesion(scene: Scene, boxes: Tensor) -> Tensor:
+def cohesion(scene: PhotoMaps, boxes: Tensor) -> Tensor:
     """(N, W, 8) measures of whether a box holds one whole object: its waists, and what leaks from it.
 
     The leak is how much of the foreground inside has its like patches in the foreground outside.
@@ -107,7 +107,7 @@ def _profiles(maps: Tensor, boxes: Tensor) -> Tensor:
     return both.unflatten(2, (-1, 4, len(_ACROSS))).permute(0, 2, 3, 1, 4).flatten(3)
 
 
-def _waists(scene: Scene, boxes: Tensor, inside: Tensor) -> Tensor:
+def _waists(scene: PhotoMaps, boxes: Tensor, inside: Tensor) -> Tensor:
     """(N, W, 6): how narrow or weakly linked the foreground gets on a line through a box's middle.
 
     That is where two objects meet. Each is relative to the box's mean line, but for the first.

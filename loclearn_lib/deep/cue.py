@@ -21,20 +21,8 @@ def pooled(tokens: Tensor, boxes: Tensor) -> Tensor:
 
 
 @dataclass
-class Dino(Cue):
-    """A window's mean token, for `LocLearn` on any candidates. Whiten it with `Normalised`.
-
-    Parameters
-    ----------
-    backbone : the model that gives the tokens.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> Dino(Backbone(grid=8)).describe(fish.photos[0], fish.truth[0]).shape
-    (1, 384)
-    """
+class Dino(Cue, stored_as="deep.Dino"):
+    """A window's mean token, for `LocLearn` on any candidates. Whiten it with `Normalised`."""
 
     name = "dino"
     backbone: Backbone = field(default_factory=Backbone)

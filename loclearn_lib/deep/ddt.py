@@ -17,7 +17,7 @@ from loclearn_lib.localization.localizer import Localizer, Located, Pins
 
 
 @dataclass
-class DDT(Localizer):
+class DDT(Localizer, stored_as="deep.DDT"):
     """`ddt` as a localizer."""
 
     backbone: Backbone = field(default_factory=Backbone)
@@ -30,21 +30,6 @@ def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:
     """(N, 4) boxes from the first principal component of the set's tokens.
 
     A component has no sign of its own: it is taken to be negative along the photos' borders.
-
-    Parameters
-    ----------
-    backbone, photos : the model that gives the tokens, and photos of one class.
-
-    Returns
-    -------
-    A box in pixels for each.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> ddt(Backbone(grid=8), fish.photos).shape
-    (3, 4)
     """
     tokens = encode_photos(backbone, photos).tokens
     mean, covariance = Background.of(tokens)
@@ -55,21 +40,7 @@ def ddt(backbone: Backbone, photos: Sequence[Photo]) -> np.ndarray:
 
 
 def largest_component(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """The box of a mask's largest connected part, in a photo of `size`; with none, the whole photo.
-
-    Parameters
-    ----------
-    mask, size : a 2-D boolean array over the whole photo, and that photo's (width, height).
-
-    Returns
-    -------
-    One box in pixels.
-
-    Examples
-    --------
-    >>> largest_component(np.array([[0, 1], [0, 1]]), (40, 20)).tolist()
-    [20, 0, 40, 20]
-    """
+    """The box of a mask's largest connected part, in a photo of `size`; with none, the whole photo."""
     parts, count = ndimage.label(mask)
     if not count:
         return np.array([0, 0, *size])

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import torch
 from tqdm import tqdm
 
-from loclearn_lib.runtime.devices import wanted_device
 from loclearn_lib.runtime.errors import InputError, note
+from loclearn_lib.runtime.extras import wanted_device
 from loclearn_lib.runtime.workers import has_cluster, is_worker, parallel_map
 
 T = TypeVar("T")

@@ -3,17 +3,18 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from loclearn_lib.boxes import to_pixels, to_relative
-from loclearn_lib.cues.shape import Shape
+from loclearn_lib.cues.cue import Shape
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sets import Sets, as_sets
+from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
 from loclearn_lib.deep.backbone import Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.cue import pooled
@@ -22,37 +23,28 @@ from loclearn_lib.deep.encoding import encode_photos
 from loclearn_lib.deep.evidence import attention_belief, box_belief, evidence
 from loclearn_lib.deep.networks import Networks
 from loclearn_lib.deep.patches import square
-from loclearn_lib.deep.proposals import CANDIDATES, Survey, propose
+from loclearn_lib.deep.proposals import CANDIDATES, SetMaps, propose
 from loclearn_lib.inference.solvers import Solver
 from loclearn_lib.localization.candidates import Candidates, chosen
-from loclearn_lib.localization.instances import UNCALIBRATED
+from loclearn_lib.localization.instances import (
+    CALIBRATED_INSTANCES,
+    UNCALIBRATED,
+    calibrate,
+    ranked_boxes,
+)
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
-from loclearn_lib.localization.loop import Localization, Loop, pin_weights
-from loclearn_lib.localization.weights import Weights
+from loclearn_lib.localization.loop import Localization, Loop, Weights, pin_weights
+from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.summary import summarised
 
-if TYPE_CHECKING:
-    from loclearn_lib import released
-
 _NEGATIVES_FOR_HALF_THE_WEIGHT = 20
+_PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8, 1.6), "shape": (0.0, 0.01, 0.03, 0.1)}
+_STRAYS = 0.1  # of a set's photos, which lack the object while scores are calibrated
 
 
 @summarised
 class Described(NamedTuple):
-    """A set's photos with their whitened tokens.
-
-    Parameters
-    ----------
-    photos, encoded : as `DinoLocLearn.describe` gives them.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib import setup
-    >>> setup("dino").describe(fish.photos).take([0]).encoded.grid
-    28
-    """
+    """A set's photos with their whitened tokens."""
 
     photos: Sequence[Photo]
     encoded: Encoded
@@ -71,7 +63,7 @@ class Round(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class DinoLocLearn(Localizer):
+class DinoLocLearn(Localizer, stored_as="deep.DinoLocLearn"):
     """LocLearn on DINOv2 tokens. `fit_dino` trains its networks, and `setup("dino")` has them.
 
     Parameters
@@ -84,14 +76,6 @@ class DinoLocLearn(Localizer):
         gained nothing on the meta-training sets.
     calibration : turns a box's features into its score.
     n_windows : the candidates of a photo, 16 at most.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib import setup
-    >>> setup("dino").locate(fish)
-    Result(3 photos, 3 boxes: fish 3)
     """
 
     backbone: Backbone
@@ -107,9 +91,22 @@ class DinoLocLearn(Localizer):
 
     def fit(self, sets: Sets) -> Self:
         """Fit the CRF's weights and the calibration. The networks stay, as the backbone does."""
-        from loclearn_lib.deep.meta_training import tune  # which makes these models
+        return self.tune(as_sets(sets), np.random.default_rng(0))
 
-        return tune(self, as_sets(sets), np.random.default_rng(0))
+    def tune(self, sets: Sequence[PhotoSet], rng: np.random.Generator) -> Self:
+        """`fit`, with the random numbers that mix some negatives among each set's photos."""
+        self.weights = self._best_weights(sets)
+        negatives = {s.label: s.negatives for s in reversed(sets) if s.negatives}
+        found, truth = [], []
+        for photo_set in sets:
+            lacking, as_if_new = negatives.get(photo_set.label, ()), self.without(photo_set.label)
+            picks = rng.permutation(len(lacking))[: round(_STRAYS * len(photo_set.photos))]
+            mixed = [*photo_set.photos, *(lacking[n] for n in picks)]
+            *_, last = as_if_new.stages(as_if_new.describe(mixed))
+            found += ranked_boxes(last.trace, CALIBRATED_INSTANCES)
+            truth += [*photo_set.truth, *[np.empty((0, 4))] * len(picks)]
+        self.calibration = calibrate(found, truth)
+        return self
 
     def without(self, label: str) -> Self:
         """As it would be for a new class: with only the fits that did not train to find it."""
@@ -158,32 +155,14 @@ class DinoLocLearn(Localizer):
             )
         for number in range(self.rounds + 1):
             maps = evidence(encoded.tokens, belief, spread)
-            survey = Survey.of(self.networks, encoded, maps, bool(number or pins))
-            candidates = self._candidates(photos, survey, pins).part(slice(self.n_windows))
+            set_maps = SetMaps.of(self.networks, encoded, maps, bool(number or pins))
+            candidates = self._candidates(photos, set_maps, pins).part(slice(self.n_windows))
             trace = loop.run(candidates, {}, pinned, with_costs=True)
-            yield Round(square(survey.maps[:, 0]).cpu().numpy(), candidates, trace)
+            yield Round(square(set_maps.maps[:, 0]).cpu().numpy(), candidates, trace)
             scores = chosen(candidates.objectness, trace.labels[-1]).clip(1e-3, 1 - 1e-3)
             belief = _belief(
                 described, trace.boxes, np.where(pinned, 1, scores) * pin_weights(pinned)
             )
-
-    def predict(
-        self,
-        photos: Sequence[Photo],
-        negatives: Sequence[Photo] = (),
-        pins: Pins | None = None,
-        most: int = 1,
-    ) -> "list[released.Instances]":
-        """The released form of `locate`."""
-        return list(self.run(self.describe(photos, negatives), pins, most))[-1].found
-
-    def run(
-        self, described: Described, pins: Pins | None = None, most: int = 1
-    ) -> "Iterator[released.Round]":
-        """The released form of `stages`."""
-        from loclearn_lib.released import as_round
-
-        return (as_round(stage, most) for stage in self.stages(described, pins))
 
     @classmethod
     def load(cls, path: Path | str, model: str | None = None) -> Self:
@@ -196,6 +175,19 @@ class DinoLocLearn(Localizer):
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
         (last,) = deque(self.stages(self.describe(photos, negatives), pins), maxlen=1)
         return Located.by_crf(last.trace, top, self.weights.voting, self.calibration)
+
+    def _best_weights(self, sets: Sequence[PhotoSet]) -> Weights:
+        """The pairwise weights with the best smooth score, on the candidates of the first and last round."""
+        grid = product(*_PAIRWISE.values())
+        trials = [Weights(pairwise=dict(zip(_PAIRWISE, values, strict=True))) for values in grid]
+        totals = np.zeros(len(trials))
+        for photo_set in sets:
+            as_if_new = self.without(photo_set.label).but(weights=trials[0])
+            stages = list(as_if_new.stages(as_if_new.describe(photo_set.photos)))
+            for stage, (k, weights) in product((stages[0], stages[-1]), enumerate(trials)):
+                boxes = Loop(weights, solver=self.solver).run(stage.candidates, {}).boxes
+                totals[k] += soft_correct(overlaps(boxes, photo_set.truth)).sum()
+        return trials[totals.argmax()]
 
     def __fingerprint__(self) -> dict[str, Any]:
         return self._state()
@@ -217,11 +209,11 @@ class DinoLocLearn(Localizer):
         return cls(**state).but(backgrounds=backgrounds, networks=networks)
 
     def _candidates(
-        self, photos: Sequence[Photo], survey: Survey, pins: Mapping[int, np.ndarray]
+        self, photos: Sequence[Photo], set_maps: SetMaps, pins: Mapping[int, np.ndarray]
     ) -> Candidates:
         parts = []
-        for rows, scene in survey.scenes():
-            boxes, scores = propose(self.networks, scene, survey.regions[rows])
+        for rows, scene in set_maps.chunks():
+            boxes, scores = propose(self.networks, scene, set_maps.regions[rows])
             for n in pins.keys() & range(rows.start, rows.stop):
                 boxes[n - rows.start] = boxes.new_tensor(to_relative(pins[n], photos[n].size))
             parts.append([x.cpu().numpy() for x in (boxes, scores, pooled(scene.tokens, boxes))])
@@ -236,7 +228,7 @@ class DinoLocLearn(Localizer):
 
 
 @dataclass(kw_only=True)
-class ForegroundBox(DinoLocLearn):
+class ForegroundBox(DinoLocLearn, stored_as="deep.ForegroundBox"):
     """For the ablation: the largest region of the first foreground map, with no candidates or CRF."""
 
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:

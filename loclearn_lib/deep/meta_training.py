@@ -2,8 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import product
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -12,7 +10,6 @@ from tqdm import tqdm
 from loclearn_lib.boxes import to_relative
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
-from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.deep.backbone import Backbone, Encoded
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.encoding import encode_photos
@@ -22,17 +19,9 @@ from loclearn_lib.deep.patches import coverage
 from loclearn_lib.deep.pretrained import DINOV2
 from loclearn_lib.deep.training import train
 from loclearn_lib.deep.variations import Objects, collage
-from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
-from loclearn_lib.localization.loop import Loop
-from loclearn_lib.localization.weights import Weights
-from loclearn_lib.metrics import overlaps, soft_correct
-
-Model = TypeVar("Model", bound=DinoLocLearn)
 
 _FOLDS = 3
 _COLLAGES = 0.25  # for each photo
-_PAIRWISE = {"dino": (0.0, 0.1, 0.2, 0.4, 0.8, 1.6), "shape": (0.0, 0.01, 0.03, 0.1)}
-_STRAYS = 0.1  # of a set's photos, which lack the object while scores are calibrated
 
 
 def fit_dino(
@@ -56,14 +45,6 @@ def fit_dino(
     Returns
     -------
     A `DinoLocLearn`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> data = load_data(meta_classes=["bird", "house"], meta_photos=2)
-    >>> known = [e for e in data.known if any(e.photo in s.photos for s in data.meta_sets)]
-    >>> fit_dino(StudyData("few", [], data.meta_sets, known, {}), examples=2, steps=1).unseen
-    [['bird'], ['house']]
     """
     backbone, rng = Backbone(model or DINOV2).check(), np.random.default_rng(random_state)
     sets = data.meta_sets + data.hard_sets
@@ -91,26 +72,7 @@ def fit_dino(
         networks=networks,
         unseen=unseen,
     )
-    return tune(fitted, sets, rng)
-
-
-def tune(model: Model, sets: Sequence[PhotoSet], rng: np.random.Generator) -> Model:
-    """Set the CRF's weights, and then the calibration, with some negatives among each set's photos."""
-    model.weights = _tuned(model, sets)
-    found, truth = [], []
-    for photo_set in sets:
-        lacking = next(
-            (s.negatives for s in sets if s.label == photo_set.label and s.negatives), ()
-        )
-        picks = rng.permutation(len(lacking))[: round(_STRAYS * len(photo_set.photos))]
-        as_if_new = model.without(photo_set.label)
-        *_, last = as_if_new.stages(
-            as_if_new.describe([*photo_set.photos, *(lacking[n] for n in picks)])
-        )
-        found += ranked_boxes(last.trace, CALIBRATED_INSTANCES)
-        truth += [*photo_set.truth, *[np.empty((0, 4))] * len(picks)]
-    model.calibration = calibrate(found, truth)
-    return model
+    return fitted.tune(sets, rng)
 
 
 def _views(
@@ -137,17 +99,3 @@ def _scenery(encoded: Encoded, objects: Sequence[Objects], label: str) -> Backgr
     boxes = [torch.tensor(np.vstack(list(objects[n].values()))) for n in members]
     inside = torch.stack([coverage(corners, encoded.grid).amax(dim=0) for corners in boxes])
     return Background.of(encoded.tokens[members], 1.001 - inside)
-
-
-def _tuned(model: DinoLocLearn, sets: Sequence[PhotoSet]) -> Weights:
-    """The pairwise weights with the best smooth score, on the candidates of the first and last round."""
-    grid = product(*_PAIRWISE.values())
-    trials = [Weights(pairwise=dict(zip(_PAIRWISE, values, strict=True))) for values in grid]
-    totals = np.zeros(len(trials))
-    for photo_set in sets:
-        as_if_new = model.without(photo_set.label).but(weights=trials[0])
-        stages = list(as_if_new.stages(as_if_new.describe(photo_set.photos)))
-        for stage, (k, weights) in product((stages[0], stages[-1]), enumerate(trials)):
-            boxes = Loop(weights, solver=model.solver).run(stage.candidates, {}).boxes
-            totals[k] += soft_correct(overlaps(boxes, photo_set.truth)).sum()
-    return trials[totals.argmax()]

@@ -10,10 +10,9 @@ from torch.nn.functional import normalize
 
 from loclearn_lib.deep.backbone import Encoded
 from loclearn_lib.deep.background import CHUNK
-from loclearn_lib.deep.box_features import Scene, box_features, cohesion, steps
+from loclearn_lib.deep.box_features import PhotoMaps, box_features, cohesion, steps
 from loclearn_lib.deep.evidence import attention_belief, of_the_others, pool
-from loclearn_lib.deep.foreground import clues
-from loclearn_lib.deep.networks import Networks
+from loclearn_lib.deep.networks import Networks, clues
 from loclearn_lib.deep.patches import overlaps
 from loclearn_lib.deep.regions import regions
 
@@ -22,11 +21,11 @@ _CORRECTIONS = 2
 _AGREEING_IOU = 0.7
 
 
-class Survey(NamedTuple):
+class SetMaps(NamedTuple):
     """What a whole set says about each of its N photos, before any box is judged."""
 
     encoded: Encoded
-    maps: Tensor  # with the next, as `Scene` holds them
+    maps: Tensor  # with the next, as `PhotoMaps` holds them
     typical: Tensor
     regions: Tensor  # (N, R, 4) relative boxes
     usual: Tensor  # the mean `cohesion` of the photos' main regions
@@ -46,15 +45,15 @@ class Survey(NamedTuple):
         )
         typical = of_the_others(normalize(pool(encoded.tokens, maps[:, :1])[:, 0], dim=-1))
         rough = maps.new_tensor(np.array([regions(*photo[:2]) for photo in maps.cpu().numpy()]))
-        survey = cls(encoded, maps, typical, rough, maps.new_zeros(1))
-        main = torch.cat([cohesion(scene, rough[rows, :1]) for rows, scene in survey.scenes()])
-        return survey._replace(usual=main.mean(dim=0))
+        set_maps = cls(encoded, maps, typical, rough, maps.new_zeros(1))
+        main = torch.cat([cohesion(scene, rough[rows, :1]) for rows, scene in set_maps.chunks()])
+        return set_maps._replace(usual=main.mean(dim=0))
 
-    def scenes(self) -> Iterator[tuple[slice, Scene]]:
+    def chunks(self) -> Iterator[tuple[slice, PhotoMaps]]:
         """A few photos at a time."""
         for rows in _chunks(len(self.maps)):
             some = self.encoded.take(rows)
-            yield rows, Scene.of(self.maps[rows], some, self.typical[rows], self.usual)
+            yield rows, PhotoMaps.of(self.maps[rows], some, self.typical[rows], self.usual)
 
 
 @torch.no_grad()
@@ -69,7 +68,7 @@ def judge(
     return logits, torch.cat([low, high.maximum(low + 1 / grid).clamp(max=1)], dim=-1)
 
 
-def propose(networks: Sequence[Networks], scene: Scene, boxes: Tensor) -> tuple[Tensor, Tensor]:
+def propose(networks: Sequence[Networks], scene: PhotoMaps, boxes: Tensor) -> tuple[Tensor, Tensor]:
     """From rough boxes, (N, W, 4) candidates and their (N, W) scores, best first.
 
     The best box is merged with those that agree with it, and so on among the rest.

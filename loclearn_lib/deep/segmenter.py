@@ -27,18 +27,8 @@ class Masks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Segmenter(Part):
-    """A SAM 2 model by its name on Hugging Face or its folder. The cache knows it by its weights.
-
-    Parameters
-    ----------
-    name, side : the model, and the side of the square that it is shown, a multiple of 128 pixels.
-
-    Examples
-    --------
-    >>> Segmenter().cells
-    32
-    """
+class Segmenter(Part, stored_as="deep.Segmenter"):
+    """A SAM 2 model by its name on Hugging Face or its folder. The cache knows it by its weights."""
 
     name: str = SAM2
     side: int = 512  # it was trained at 1,024, which costs five times as much

@@ -8,10 +8,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from loclearn_lib.deep.box_features import box_features, steps
 from loclearn_lib.deep.episodes import Episode
-from loclearn_lib.deep.foreground import clues
-from loclearn_lib.deep.networks import Networks
+from loclearn_lib.deep.networks import Networks, clues
 from loclearn_lib.deep.patches import coverage, overlaps
-from loclearn_lib.deep.proposals import Survey, judge
+from loclearn_lib.deep.proposals import SetMaps, judge
 
 _BATCH = 16  # photos
 _RATE = 6e-3
@@ -28,8 +27,8 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
     networks = Networks().to(truth.device)
     _train_patches(networks, episodes, count // 2)
 
-    surveys = [Survey.of([networks], *episode[:3]) for episode in episodes]
-    boxes = torch.cat([survey.regions for survey in surveys])
+    surveys = [SetMaps.of([networks], *episode[:3]) for episode in episodes]
+    boxes = torch.cat([set_maps.regions for set_maps in surveys])
     order = torch.rand(boxes.shape[:2], device=boxes.device).argsort(dim=1)
     boxes = boxes.take_along_dim(order[:, :_BOXES, None], dim=1)
     features = _features(surveys, boxes)
@@ -42,10 +41,10 @@ def train(episodes: Sequence[Episode], count: int, seed: int) -> Networks:
     return networks.eval()
 
 
-def _features(surveys: Sequence[Survey], boxes: Tensor) -> Tensor:
-    by_set = zip(surveys, boxes.split([len(survey.maps) for survey in surveys]), strict=True)
+def _features(surveys: Sequence[SetMaps], boxes: Tensor) -> Tensor:
+    by_set = zip(surveys, boxes.split([len(set_maps.maps) for set_maps in surveys]), strict=True)
     return torch.cat(
-        [box_features(scene, some[rows]).half() for s, some in by_set for rows, scene in s.scenes()]
+        [box_features(scene, some[rows]).half() for s, some in by_set for rows, scene in s.chunks()]
     )
 
 

@@ -18,19 +18,6 @@ def chist_bound(o: np.ndarray, r: np.ndarray | None = None) -> np.ndarray:
 
     It is 2 (1 − |w₁ ∩ w₂| / max(|w₁|, |w₂|))², for the IoU `o` and `r` = |w₁ ∩ w₂| / |w₁|. With no
     `r` it is the largest over all r, 2 (1 − o)².
-
-    Parameters
-    ----------
-    o, r : arrays of one shape.
-
-    Returns
-    -------
-    Squared distances of that shape.
-
-    Examples
-    --------
-    >>> chist_bound(np.array([0.0, 0.5, 1.0])).tolist()
-    [2.0, 0.5, 0.0]
     """
     if r is None:
         return 2 * (1 - o) ** 2
@@ -38,21 +25,7 @@ def chist_bound(o: np.ndarray, r: np.ndarray | None = None) -> np.ndarray:
 
 
 def two_case_bound(o: np.ndarray, r: np.ndarray) -> np.ndarray:
-    """The same bound, as section 5.1.1 of the thesis writes it.
-
-    Parameters
-    ----------
-    o, r : as `chist_bound` takes them.
-
-    Returns
-    -------
-    Squared distances.
-
-    Examples
-    --------
-    >>> two_case_bound(np.array(0.5), np.array(1.0)).item()
-    0.5
-    """
+    """The same bound, as section 5.1.1 of the thesis writes it."""
     scaled_area = _second_area(o, r)
     term = r * (r - 2 * o + o * r) * (r**2 * (-o - 1) + r * (2 * o + 2) - 2 * o)
     first_is_smaller = o <= scaled_area
@@ -66,18 +39,8 @@ def _second_area(o: np.ndarray, r: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class OverlapBound(Part):
-    """`distances[k]` bounds the distance, not its square, at an IoU of k / len(distances) or more.
-
-    Parameters
-    ----------
-    distances : as above; `exact` and `statistical` make them.
-
-    Examples
-    --------
-    >>> OverlapBound.exact()(np.array(0.5)).round(3).item()
-    0.707
-    """
+class OverlapBound(Part, stored_as="distances.OverlapBound"):
+    """`distances[k]` bounds the distance, not its square, at an IoU of k / len(distances) or more."""
 
     distances: np.ndarray
 

@@ -35,7 +35,7 @@ class PrunedTable(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DistanceOverlap(Part):
+class DistanceOverlap(Part, stored_as="distances.DistanceOverlap"):
     """The threshold of a table is the `quantile` of a 1% sample of it.
 
     With `keep_far`, as in the thesis, every distance that was computed is stored. Without it, only
@@ -45,13 +45,6 @@ class DistanceOverlap(Part):
     ----------
     bound : an `OverlapBound` on the descriptors' distances.
     quantile, keep_far : as above.
-
-    Examples
-    --------
-    >>> pruning, points = DistanceOverlap(OverlapBound.exact()), np.eye(2, dtype=np.float32)
-    >>> neighbours = pruning.neighbours(np.array([[0, 0, 2, 2], [5, 5, 7, 7]]))
-    >>> pruning.table(points, points, neighbours, np.random.default_rng(0)).values.tolist()
-    [0.0, 2.0, 2.0, 0.0]
     """
 
     bound: OverlapBound

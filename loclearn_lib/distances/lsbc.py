@@ -60,7 +60,7 @@ class LSBC(TransformerMixin, BaseEstimator):
 
 
 @dataclass
-class BinaryCodes(Cue):
+class BinaryCodes(Cue, stored_as="distances.BinaryCodes"):
     """A fitted cue whose descriptors are replaced by their packed codes as soon as they are made."""
 
     cue: Cue
@@ -83,21 +83,7 @@ def _encoder(dimensions: int, n_bits: int, kappa: float, seed: int) -> LSBC:
 
 
 def expected_share(squared_distance: ArrayLike, kappa: float) -> np.ndarray:
-    """The expected share of differing bits: (8/π²) Σ_m (1 − exp(−κ m² d² / 2)) / (4m² − 1).
-
-    Parameters
-    ----------
-    squared_distance, kappa : d² of any shape, and the bandwidth.
-
-    Returns
-    -------
-    Shares of that shape.
-
-    Examples
-    --------
-    >>> expected_share([0, 1000], 1).round(3).tolist()
-    [0.0, 0.405]
-    """
+    """The expected share of differing bits: (8/π²) Σ_m (1 − exp(−κ m² d² / 2)) / (4m² − 1)."""
     m = np.arange(1, 3000)
     decay = np.exp(-kappa / 2 * np.multiply.outer(squared_distance, m**2))
     # The terms' ones add up to ½ exactly. Past the last term, the decay is taken to stay as it is.
@@ -108,19 +94,6 @@ def thesis_distances(n_bits: int, kappa: float) -> np.ndarray:
     """Equation 4.4: the squared distance for each Hamming distance from 0 to `n_bits`.
 
     From half the bits on, the logarithm's argument is clamped to the machine epsilon, as published.
-
-    Parameters
-    ----------
-    n_bits, kappa : of the code.
-
-    Returns
-    -------
-    `n_bits` + 1 squared distances.
-
-    Examples
-    --------
-    >>> thesis_distances(4, 2)[1].round(3).item()
-    0.693
     """
     shares = np.arange(n_bits + 1) / n_bits
     return -2 / kappa * np.log(np.maximum(1 - 2 * shares, np.finfo(float).eps))
@@ -130,19 +103,6 @@ def exact_distances(n_bits: int, kappa: float, cap: float) -> np.ndarray:
     """The inverse of `expected_share` for each Hamming distance, up to the squared distance `cap`.
 
     The curve levels off, so shares near its ceiling have no useful inverse.
-
-    Parameters
-    ----------
-    n_bits, kappa, cap : of the code, and the largest answer.
-
-    Returns
-    -------
-    `n_bits` + 1 squared distances.
-
-    Examples
-    --------
-    >>> exact_distances(2, 1, cap=4).tolist()
-    [0.0, 4.0, 4.0]
     """
     distances = np.linspace(0, np.sqrt(min(cap, 50 / kappa)), 512)  # beyond that the curve is flat
     shares = np.arange(n_bits + 1) / n_bits

@@ -1,5 +1,6 @@
 """Hamming distances between packed codes, by the processor's own bit count."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,7 @@ from loclearn_lib.runtime.errors import InputError
 
 
 def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The (n, m) numbers of differing bits between (n, bytes) and (m, bytes) packed codes.
-
-    Parameters
-    ----------
-    first, second : codes as `LSBC.transform` gives them.
-
-    Returns
-    -------
-    Counts of bits.
-
-    Examples
-    --------
-    >>> hamming(np.array([[0b101]], np.uint8), np.array([[0b110]], np.uint8)).tolist()
-    [[2]]
-    """
+    """The (n, m) numbers of differing bits between (n, bytes) and (m, bytes) packed codes."""
     if not (first.dtype == second.dtype == np.uint8 and first.ndim == 2 == second.ndim):
         raise InputError("codes must be 2-D arrays of bytes, as LSBC.transform returns them")
     if first.shape[1] != second.shape[1]:
@@ -37,7 +24,7 @@ def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _words(codes: np.ndarray) -> np.ndarray:
-    padded = np.zeros((len(codes), -(-codes.shape[1] // 8) * 8), np.uint8)
+    padded = np.zeros((len(codes), math.ceil(codes.shape[1] / 8) * 8), np.uint8)
     padded[:, : codes.shape[1]] = codes
     return padded.view(np.uint64)
 

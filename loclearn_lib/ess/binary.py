@@ -13,21 +13,13 @@ from loclearn_lib.runtime.errors import InputError
 
 
 @dataclass(kw_only=True)
-class BinaryDetector(Detector):
+class BinaryDetector(Detector, stored_as="ess.BinaryDetector"):
     """True boxes against `negative_boxes` random boxes from the photos that lack the object.
 
     Parameters
     ----------
     mining_rounds : how often the best box of each such photo joins them, as a hard negative.
     negative_boxes : as above. The others are those of `Detector`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib.cues import SurfWords
-    >>> BinaryDetector(words=SurfWords(16), negative_boxes=50).fit([fish]).locate(fish).boxes.shape
-    (3, 4)
     """
 
     negative_boxes: int = 4000
@@ -50,11 +42,15 @@ class BinaryDetector(Detector):
                 sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in grid.shape
             )
             negatives.append(grid.features((left, top, right, bottom), self.levels).ravel())
-        for rounds_left in range(self.mining_rounds, -1, -1):
+
+        def trained() -> np.ndarray:
             # The bias is the same for every box, so it changes no ranking.
             weights, _ = train_svm(np.array(positives), np.array(negatives), self.cost)
-            weights = weights.astype(np.float64).reshape(-1, self.words.bins)
-            for grid in empty if rounds_left else ():
+            return weights.astype(np.float64).reshape(-1, self.words.bins)
+
+        for _ in range(self.mining_rounds):
+            weights = trained()
+            for grid in empty:
                 hardest = best_box(grid.score_maps(weights), levels=self.levels)
                 negatives.append(grid.features(hardest.box, self.levels).ravel())
-        return {"weights": weights}
+        return {"weights": trained()}

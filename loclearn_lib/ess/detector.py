@@ -4,15 +4,15 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from loclearn_lib.cues.words import SurfWords
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.photos import Photo, Photos, as_photos
-from loclearn_lib.data.sets import as_sets, known_boxes
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import Sets, as_sets, known_boxes
 from loclearn_lib.ess.grid import WordGrid, word_grids
 from loclearn_lib.ess.subwindow import best_boxes
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
@@ -32,16 +32,8 @@ class Detector(Localizer):
     levels : a spatial pyramid cuts a box n × n for each n here.
     stride : the search moves in steps of this many points, which lie 6 pixels apart.
     damping : a point weighs its word's count in the photo to the power −damping.
-    count, overlap : how many boxes `predict` gives for a photo, and their largest IoU.
+    count, overlap : how many boxes of a photo the study scores, and their largest IoU.
     model_ : the arrays that `fit` sets; "weights" has a row for each pyramid cell.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib.ess import StructuredDetector
-    >>> StructuredDetector(words=SurfWords(16)).fit([fish]).locate(fish)
-    Result(3 photos, 3 boxes: fish 3)
     """
 
     words: SurfWords = field(default_factory=lambda: SurfWords(3000))
@@ -54,14 +46,9 @@ class Detector(Localizer):
     random_state: int = 0
     model_: Arrays = field(default_factory=dict, repr=False)
 
-    def fit(self, photos: Any, boxes: Sequence[ArrayLike] | None = None) -> Self:
-        """Learn from a dataset or sets of one class, or from photos and each one's (K, 4) boxes.
-
-        A photo with no box lacks the object.
-        """
-        examples, boxes = _examples(photos) if boxes is None else (as_photos(photos), boxes)
-        if len(examples) != len(boxes):
-            raise InputError(f"there are {len(examples)} photos but {len(boxes)} lists of boxes")
+    def fit(self, sets: Sets) -> Self:
+        """Learn from a dataset or sets of one class. A photo with no box lacks the object."""
+        examples, boxes = _examples(sets)
         truth = [_checked(photo, given) for photo, given in zip(examples, boxes, strict=True)]
         if not any(map(len, truth)):
             raise InputError("training needs at least one photo with a box")
@@ -69,17 +56,6 @@ class Detector(Localizer):
             self.words = copy(self.words).fit(examples)
         self.model_ = _fit(self._for_training(), examples, truth)
         return self
-
-    def predict(self, photos: Photos) -> list[Detections]:
-        """Each photo's best boxes."""
-        if not self.model_:
-            raise ValueError(f"fit this {type(self).__name__} first")
-        found = _predict(self, as_photos(photos))
-        ends = found["counts"].cumsum()
-        return [
-            Detections(found["boxes"][end - count : end], found["scores"][end - count : end])
-            for count, end in zip(found["counts"], ends, strict=True)
-        ]
 
     def score_map(self, photo: Photo) -> np.ndarray:
         """Each point's score on its pixel: a box scores the sum inside it. The first level's alone."""
@@ -93,14 +69,20 @@ class Detector(Localizer):
         return pixels
 
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
-        return Located(self.but(count=top).predict(photos))
+        if not self.model_:
+            raise ValueError(f"fit this {type(self).__name__} first")
+        found = _detections(self.but(count=top), photos)
+        boxes, scores = (
+            np.split(found[x], found["counts"].cumsum()[:-1]) for x in ("boxes", "scores")
+        )
+        return Located(list(map(Detections, boxes, scores)))
 
     @abstractmethod
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
         """The model's arrays, from each photo's boxes in pixels."""
 
     def _for_training(self) -> Self:
-        """Without what only `predict` reads, so that a change in that finds the fit in the cache."""
+        """Without what only `locate` reads, so that a change in that finds the fit in the cache."""
         return self.but(model_={}, count=1, overlap=0.0)
 
     def _detect(self, grid: WordGrid) -> Detections:
@@ -110,7 +92,7 @@ class Detector(Localizer):
         return Detections(boxes, np.array([one.score for one in found]))
 
 
-def _examples(sets: Any) -> tuple[list[Photo], Sequence[ArrayLike]]:
+def _examples(sets: Sets) -> tuple[list[Photo], Sequence[ArrayLike]]:
     if isinstance(sets, Dataset):
         return sets.photos, [entry.boxes() for entry in sets.of_class()]
     known = as_sets(sets)
@@ -138,7 +120,7 @@ def _fit(detector: Detector, photos: list[Photo], truth: list[np.ndarray]) -> Ar
 
 
 @cached
-def _predict(detector: Detector, photos: list[Photo]) -> Arrays:
+def _detections(detector: Detector, photos: list[Photo]) -> Arrays:
     grids = word_grids(detector.words, photos, detector.stride, detector.damping)
     found = [detector._detect(grid) for grid in grids]
     return {

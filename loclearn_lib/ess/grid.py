@@ -1,5 +1,6 @@
 """A photo's words on the grid that is searched: score maps one way, a box's features the other."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -33,7 +34,9 @@ class WordGrid:
     @property
     def shape(self) -> tuple[int, int]:
         """(columns, rows) of the search grid. The last of each may be narrower."""
-        return -(-self.words.shape[1] // self.stride), -(-self.words.shape[0] // self.stride)
+        return math.ceil(self.words.shape[1] / self.stride), math.ceil(
+            self.words.shape[0] / self.stride
+        )
 
     def score_maps(self, weights: np.ndarray) -> np.ndarray:
         """From (P, bins) weights, the (P, rows, columns) maps whose sums are `weights · features`."""

@@ -15,21 +15,7 @@ class Landscape(NamedTuple):
 
 
 def landscapes(score_map: np.ndarray, box: np.ndarray) -> dict[str, Landscape]:
-    """With the box's bottom right "corner" fixed, by its top left; with its "size", by its centre.
-
-    Parameters
-    ----------
-    score_map, box : as `Detector.score_map` gives it, and the true box.
-
-    Returns
-    -------
-    For each of the two: the scores, the (x, y) of the first, and the box that scores most.
-
-    Examples
-    --------
-    >>> landscapes(np.array([[-1.0, 2, 3]]), np.array([0, 0, 2, 1]))["size"].peak.tolist()
-    [1, 0, 3, 1]
-    """
+    """With the box's bottom right "corner" fixed, by its top left; with its "size", by its centre."""
     sums = cv2.integral(score_map)
     left, top, right, bottom = np.clip(box, 0, np.tile(score_map.shape[::-1], 2)).astype(int)
     w, h = max(right - left, 1), max(bottom - top, 1)

@@ -35,7 +35,7 @@ _VOTING_IOU = 0.4
 
 
 @dataclass(kw_only=True)
-class RerankedDetector(StructuredDetector):
+class RerankedDetector(StructuredDetector, stored_as="ess.RerankedDetector"):
     """The structured score proposes boxes. An SVM on `root_features` joins it in ranking them.
 
     Parameters
@@ -43,14 +43,6 @@ class RerankedDetector(StructuredDetector):
     candidates : in a photo: the search's best box, and the best of a lattice after suppression.
     rerank_cost : the second SVM's C. It trains on random negatives, and again with the hardest.
     voting : the temperature at which a box is averaged with its neighbours; 0 leaves it as it is.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib.cues import SurfWords
-    >>> RerankedDetector(words=SurfWords(16)).fit([fish]).locate(fish).boxes.shape
-    (3, 4)
     """
 
     candidates: int = 80

@@ -26,15 +26,6 @@ class Ranking:
     each photo's objects that are not difficult.
 
     The scores take (R, photos) `draws`, which say how often each photo counts, and give R values.
-
-    Parameters
-    ----------
-    photos, outcomes, objects : as above; `rank` makes them.
-
-    Examples
-    --------
-    >>> Ranking(np.arange(2), np.array(["loose", "right"]), np.array([0, 1])).area().tolist()
-    [0.5]
     """
 
     photos: np.ndarray
@@ -81,25 +72,7 @@ class Ranking:
 def rank(
     detections: Result | Sequence[Detections], annotated: Sequence[Annotated], label: str
 ) -> Ranking:
-    """Judge each photo's detections. An object is found once; a difficult one counts neither way.
-
-    Parameters
-    ----------
-    detections : a `Result`, or `Detections` for each photo.
-    annotated, label : the same photos with their true boxes, and the class.
-
-    Returns
-    -------
-    A `Ranking`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_splits
-    >>> test = load_splits().test
-    >>> perfect = [Detections(e.boxes("fish"), np.ones(len(e.boxes("fish")))) for e in test]
-    >>> rank(perfect, test, "fish").average_precision().tolist()
-    [1.0]
-    """
+    """Judge each photo's detections. An object is found once; a difficult one counts neither way."""
     detections = detections.detections if isinstance(detections, Result) else detections
     rows, objects = [], []
     for n, (found, entry) in enumerate(zip(detections, annotated, strict=True)):
@@ -133,40 +106,12 @@ def _outcome(box: np.ndarray, truth: np.ndarray, difficult: list[bool], taken: s
 
 
 def photo_draws(photos: int, random_state: int = 0) -> np.ndarray:
-    """Bootstrap draws, after a first row of ones. Use the same for all that is to be compared.
-
-    Parameters
-    ----------
-    photos, random_state : the number of photos, and the seed.
-
-    Returns
-    -------
-    (1,001, photos) counts.
-
-    Examples
-    --------
-    >>> photo_draws(3)[0].tolist()
-    [1.0, 1.0, 1.0]
-    """
+    """Bootstrap draws, after a first row of ones. Use the same for all that is to be compared."""
     rng = np.random.default_rng(random_state)
     drawn = rng.multinomial(photos, np.full(photos, 1 / photos), _RESAMPLES)
     return np.vstack([np.ones(photos), drawn])
 
 
 def estimate(values: np.ndarray) -> Estimate:
-    """A score under `photo_draws`, as its value and its 95% interval.
-
-    Parameters
-    ----------
-    values : one for each row of the draws.
-
-    Returns
-    -------
-    An `Estimate`.
-
-    Examples
-    --------
-    >>> estimate(np.array([0.5, 0.4, 0.4]))
-    Estimate(value=0.5, low=0.4, high=0.4)
-    """
+    """A score under `photo_draws`, as its value and its 95% interval."""
     return Estimate(float(values[0]), *np.quantile(values[1:], (0.025, 0.975)).tolist())

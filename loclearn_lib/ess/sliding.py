@@ -6,21 +6,7 @@ from numba import njit
 
 @njit(cache=True, fastmath={"nnan", "nsz", "reassoc"})
 def exhaustive(scores: np.ndarray) -> float:
-    """The largest sum of a 2-D map, by four look-ups for each of its O(H²W²) boxes.
-
-    Parameters
-    ----------
-    scores : floats.
-
-    Returns
-    -------
-    That sum.
-
-    Examples
-    --------
-    >>> exhaustive(np.array([[-1.0, 2.0, 3.0]]))
-    5.0
-    """
+    """The largest sum of a 2-D map, by four look-ups for each of its O(H²W²) boxes."""
     height, width = scores.shape
     sums = np.zeros((height + 1, width + 1))
     for y in range(height):

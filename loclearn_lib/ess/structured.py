@@ -14,7 +14,7 @@ from loclearn_lib.runtime.cache import Arrays
 
 
 @dataclass(kw_only=True)
-class StructuredDetector(Detector):
+class StructuredDetector(Detector, stored_as="ess.StructuredDetector"):
     """A structured SVM with the loss 1 − IoU. Each object is an example, as is a photo with none.
 
     The label "no object" has no features, so it scores 0, and its loss against any box is 1.
@@ -28,14 +28,6 @@ class StructuredDetector(Detector):
         score about as "no object" does, and a photo without the class can never gain its margin.
     gap, most_passes : training ends when the duality gap is this share of the objective, or after
         that many passes. `model_["history"]` holds the objective and its lower bound by pass.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib.cues import SurfWords
-    >>> StructuredDetector(words=SurfWords(16)).fit([fish]).model_["weights"].shape
-    (1, 16)
     """
 
     negative_ratio: float = 1.0

@@ -25,11 +25,6 @@ class Found(NamedTuple):
     ----------
     box, score, smallest : the answer or, cut short, the set in hand and its bound.
     evaluations, exact : the work that was done, and whether the search ended by itself.
-
-    Examples
-    --------
-    >>> search([[1, -2]]).exact
-    True
     """
 
     box: Box  # for a search that was cut short, the largest box of the set in hand
@@ -160,11 +155,6 @@ def best_boxes(
     Returns
     -------
     A list of `Found`, best first.
-
-    Examples
-    --------
-    >>> [found.score for found in best_boxes([[3, -9, 2]], 2)]
-    [3.0, 2.0]
     """
     found: list[Found] = []
     for _ in range(count):

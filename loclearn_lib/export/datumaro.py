@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from loclearn_lib.data.formats import coco, voc
-from loclearn_lib.data.formats.writer import TrainingSet, made
+from loclearn_lib.data.formats.writer import TrainingSet
+from loclearn_lib.runtime.files import made
 
 
 def write_datumaro(folder: Path, labels: TrainingSet, formats: Collection[str]) -> None:
@@ -20,7 +21,7 @@ def write_datumaro(folder: Path, labels: TrainingSet, formats: Collection[str]) 
             coco.write(path, copied, split)
     if "voc" in formats:
         copied = _with_copies(labels, dict.fromkeys(splits, folder / "voc/JPEGImages"))
-        voc.write(folder / "voc/Annotations", copied)
+        voc.write(folder / "voc/Annotations", copied, with_folders=True)
         for split in splits:
             stems = [copied.stems[entry.name] for entry in copied.entries if entry.split == split]
             # A line that starts with # would be a comment.

@@ -8,7 +8,7 @@ import jinja2
 
 from loclearn_lib.data.annotations import UNNAMED
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.thumbnails import thumbnail
+from loclearn_lib.export.thumbnails import thumbnail
 
 _BANDS = (("No box", -1.0), ("Doubtful", 0.0), ("Likely", 0.5), ("Confident", 0.8))
 

@@ -8,14 +8,15 @@ from typing import Any
 
 from loclearn_lib.data.annotations import COLUMNS
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.formats import WRITERS, table
-from loclearn_lib.data.formats.writer import TrainingSet, made
+from loclearn_lib.data.formats import table
+from loclearn_lib.data.formats.files import WRITERS
+from loclearn_lib.data.formats.writer import TrainingSet
 from loclearn_lib.export.datumaro import write_datumaro
 from loclearn_lib.export.gallery import write_gallery
 from loclearn_lib.export.manifest import Manifest, guests, own_files, state
 from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.errors import InputError, Notes
-from loclearn_lib.runtime.files import recover, require_writable, staging, swap_in
+from loclearn_lib.runtime.files import made, recover, require_writable, staging, swap_in
 
 LOCALIZE_COLUMNS = COLUMNS[:7]
 ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
@@ -30,25 +31,7 @@ def check_output(
     inputs: Iterable[Path] = (),
     with_model: bool = False,
 ) -> list[str]:
-    """Refuse a folder that a run could not write to, or not without loss.
-
-    Parameters
-    ----------
-    out : the folder, which is made if need be.
-    formats : any of "coco", "voc" and "yolo".
-    inputs : files that the run reads, and so must not replace.
-    with_model : whether the run is one of `label`, which may also write `model.npz` and `split.csv`.
-
-    Returns
-    -------
-    The names of what an earlier run wrote there, and nobody has changed.
-
-    Examples
-    --------
-    >>> from loclearn_lib.export import check_output
-    >>> check_output("new-folder", ["coco"])
-    []
-    """
+    """Refuse a folder that a run could not write to, or not without loss."""
     out = Path(out)
     if unknown := set(formats) - set(ENTRIES):
         raise InputError(f"unknown format {min(unknown)!r}: choose from {', '.join(ENTRIES)}")
@@ -99,10 +82,6 @@ def write_result(
     model : the one that found every instance, to save as `model.npz`.
     polygons : whether YOLO gets the masks, if every box has one.
     job : what a rerun should remember, for `loclearn.json`.
-
-    Returns
-    -------
-    Nothing.
 
     Examples
     --------

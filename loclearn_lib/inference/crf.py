@@ -39,8 +39,8 @@ class DistanceCRF(CRF):
         responsibilities: ArrayLike | None = None,
     ) -> None:
         super().__init__(unary)
-        for cue in sorted(set(features) ^ set(weights)):
-            raise InputError(f"the cue {cue!r} needs both features and a weight")
+        if odd := set(features) ^ set(weights):
+            raise InputError(f"the cue {min(odd)!r} needs both features and a weight")
         self.weights = {cue: float(weights[cue]) for cue in features}
         for cue, weight in self.weights.items():
             if not 0 <= weight < np.inf:
@@ -119,7 +119,8 @@ class DistanceCRF(CRF):
         rho = np.ones(len(self)) if given is None else np.array(given, float)
         if rho.shape != (len(self),):
             raise InputError(f"expected {len(self)} responsibilities, not the shape {rho.shape}")
-        for node in np.flatnonzero(~(np.isfinite(rho) & (rho >= 0))):
+        if not (valid := np.isfinite(rho) & (rho >= 0)).all():
+            node = valid.argmin()
             raise InputError(f"node {node}: the responsibility must be finite and not negative")
         return rho
 

@@ -9,21 +9,6 @@ def collapses(crf: SparseCRF, sweeps: int = 5) -> bool:
     """Whether max-product leaves some node no label, when entries that are not stored are impossible.
 
     One message of zero rules a label out for good.
-
-    Parameters
-    ----------
-    crf, sweeps : a `SparseCRF` with an infinite fill, and how long to pass messages.
-
-    Returns
-    -------
-    True if it does.
-
-    Examples
-    --------
-    >>> from loclearn_lib.inference import SparseTable
-    >>> empty = SparseTable(np.zeros(2, int), np.empty(0, int), np.empty(0), np.inf)
-    >>> collapses(SparseCRF([[0], [0]], {(0, 1): empty}))
-    True
     """
     allowed = {}
     for (n, m), table in crf.tables.items():

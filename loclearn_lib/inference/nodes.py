@@ -23,11 +23,6 @@ class Solution:
     ----------
     labels, energy : an integer for each node, and their cost.
     lower_bound, iterations, converged : what the solver knows beyond that.
-
-    Examples
-    --------
-    >>> Solution(np.array([0, 1]), 0.5).certified
-    False
     """
 
     labels: np.ndarray
@@ -43,18 +38,7 @@ class Solution:
 
 
 class CRF(ABC):
-    """A conditional random field. Laid end to end, node n's labels are `spans[n]`.
-
-    Parameters
-    ----------
-    unary : each node's costs; nodes may differ in their number of labels.
-
-    Examples
-    --------
-    >>> from loclearn_lib import DistanceCRF
-    >>> DistanceCRF([[0, 1], [2, 0, 1]], {}, {}).sizes.tolist()
-    [2, 3]
-    """
+    """A conditional random field. Laid end to end, node n's labels are `spans[n]`."""
 
     def __init__(self, unary: Iterable[ArrayLike]) -> None:
         self.unary = [
@@ -83,7 +67,8 @@ class CRF(ABC):
         labels = np.asarray(labels)
         if labels.shape != (len(self),) or labels.dtype.kind not in "iu":
             raise InputError(f"expected {len(self)} integer labels, one for each node")
-        for node in np.flatnonzero((labels < 0) | (labels >= self.sizes)):
+        if (outside := (labels < 0) | (labels >= self.sizes)).any():
+            node = outside.argmax()
             raise InputError(
                 f"node {node} has {self.sizes[node]} labels, so no label {labels[node]}"
             )

@@ -21,11 +21,6 @@ class SparseTable(NamedTuple):
     ----------
     starts, columns, values : compressed rows, as in SciPy's CSR.
     fill : the cost of every other entry; it may be infinite.
-
-    Examples
-    --------
-    >>> SparseTable(np.array([0, 1]), np.array([1]), np.array([0.5]), 9.0).fill
-    9.0
     """
 
     starts: np.ndarray
@@ -43,12 +38,6 @@ class SparseCRF(MessageCRF):
     Parameters
     ----------
     unary, tables : each node's costs, and a `SparseTable` for each pair.
-
-    Examples
-    --------
-    >>> table = SparseTable(np.array([0, 1]), np.array([1]), np.array([0.5]), 9.0)
-    >>> SparseCRF([[0], [0, 0]], {(0, 1): table}).table(0, 1).tolist()
-    [[9.0, 0.5]]
     """
 
     precision = np.float64  # beside such a fill, float32 would round the other costs away
@@ -58,7 +47,8 @@ class SparseCRF(MessageCRF):
     ) -> None:
         super().__init__(unary)
         edges = [(n, m) for m in range(len(self)) for n in range(m)]
-        for n, m in sorted(set(edges) ^ set(tables)):
+        if odd := set(edges) ^ set(tables):
+            n, m = min(odd)
             raise InputError(f"nodes {n} and {m}: every n < m needs a table, and no other pair")
         ranges = {edge: self._checked_range(*edge, tables[edge]) for edge in edges}
         spread = sum(map(np.ptp, self.unary)) + sum(high - low for low, high in ranges.values())

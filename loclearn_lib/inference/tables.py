@@ -16,17 +16,7 @@ from loclearn_lib.runtime.errors import InputError
 
 
 class TablesTooLarge(InputError, MemoryError):
-    """Dense tables would not fit in the memory that is free.
-
-    Parameters
-    ----------
-    args : the message, with the memory that is needed and that is free.
-
-    Examples
-    --------
-    >>> issubclass(TablesTooLarge, MemoryError)
-    True
-    """
+    """Dense tables would not fit in the memory that is free."""
 
 
 def require_table_memory(sizes: Sequence[int]) -> None:

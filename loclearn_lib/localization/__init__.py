@@ -6,7 +6,7 @@ from loclearn_lib.localization.explanation import Explanation
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, load
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.loop import Localization, Loop, Weights
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.result import Result
@@ -15,8 +15,6 @@ from loclearn_lib.localization.simple import FixedBox
 from loclearn_lib.localization.variants.codes import Codes
 from loclearn_lib.localization.variants.division import Divided, Division, solve_divided
 from loclearn_lib.localization.variants.pruning import FILLS, PrunedSet, Pruning, joined_descriptors
-from loclearn_lib.localization.weights import Weights
-from loclearn_lib.runtime.lazy import released_names
 
 __all__ = [
     "FILLS",
@@ -43,11 +41,3 @@ __all__ = [
     "load",
     "solve_divided",
 ]
-__all__ += [
-    "Instances",
-    "conquer",
-    "divide",
-    "localize_sparsely",
-    "with_binary_codes",
-]  # in released.py
-__getattr__ = released_names(__name__, __all__)

@@ -20,20 +20,7 @@ _MOST_KEPT_WINDOWS = 5000  # tuning describes small sets again and again, so tho
 @summarised
 @dataclass(frozen=True)
 class Candidates:
-    """(N, W, 4) windows in pixels, their (N, W) objectness, and {cue: (N, W, D)} descriptors.
-
-    Parameters
-    ----------
-    windows, objectness, features : as above; `LocLearn.candidates` makes them.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> model.candidates(fish.photos).features["hog"].shape
-    (3, 100, 64)
-    """
+    """(N, W, 4) windows in pixels, their (N, W) objectness, and {cue: (N, W, D)} descriptors."""
 
     windows: np.ndarray
     objectness: np.ndarray

@@ -6,35 +6,23 @@ from typing import Self
 
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
-from loclearn_lib.data.photos import Photo, Photos
+from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.inference.solvers import Solver
 from loclearn_lib.localization.instances import CALIBRATED_INSTANCES, calibrate, ranked_boxes
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Located, Pins
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.loop import Loop
 from loclearn_lib.objectness.learned import LearnedObjectness
 from loclearn_lib.objectness.proposer import Proposer
 
 
 @dataclass(kw_only=True)
-class Classic(LocLearn):
+class Classic(LocLearn, stored_as="localization.Classic"):
     """Learned objectness, HOG, colour, SURF and box voting, with calibrated scores.
 
     It learns only if it is handed negatives. GIST would nearly double the time that a photo takes.
-
-    Parameters
-    ----------
-    Those of `LocLearn`, with other defaults. `setup("classic")` comes fitted.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> model.locate(fish).score(fish).images
-    3
     """
 
     proposer: Proposer = field(default_factory=LearnedObjectness)
@@ -49,7 +37,8 @@ class Classic(LocLearn):
         vars(self).update(vars(self._plain(learns=True).fit(known := as_sets(sets))))
         plain = self._plain(learns=False)
         voting = plain.loop().weights.voting
-        found = [ranked_boxes(t, CALIBRATED_INSTANCES, voting) for t in plain.predict_sets(known)]
+        traces = [result.trace for result in plain.locate_sets(known)]
+        found = [ranked_boxes(trace, CALIBRATED_INSTANCES, voting) for trace in traces if trace]
         truth = [boxes for photo_set in known for boxes in photo_set.truth]
         self.calibration = calibrate([one for ranked in found for one in ranked], truth)
         return self
@@ -57,9 +46,6 @@ class Classic(LocLearn):
     @property
     def needs_negatives(self) -> bool:
         return False
-
-    def predict(self, photos: Photos, negatives: Photos = ()) -> Localization:
-        return self._plain(learns=bool(negatives)).predict(photos, negatives)
 
     def loop(self) -> Loop:
         return self._plain(learns=False).loop()

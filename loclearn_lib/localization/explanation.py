@@ -25,14 +25,6 @@ class Explanation:
     photo, truth : the photo and its true boxes.
     candidates : a row for each window, with its corners, its IoU and each term's cost.
     chosen, best : the rows that the CRF chose, and that overlaps an object most.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> list(model.locate(fish).explain(0, fish).table())
-    ['chosen', 'best', 'difference']
     """
 
     photo: Photo
@@ -61,7 +53,7 @@ class Explanation:
 
     def plot(self) -> "Figure":
         """The photo with its candidates, and with those two."""
-        from loclearn_lib.data.gallery import Panel, contact_sheet  # Matplotlib is slow to import
+        from loclearn_lib.data.drawing import Panel, contact_sheet  # Matplotlib is slow to import
 
         windows = self.candidates[CORNERS].to_numpy()
         every = {"true": self.truth, "chosen": (), "best": (), "candidates": windows[:200]}

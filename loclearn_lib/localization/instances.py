@@ -9,8 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from loclearn_lib.boxes import area, best_iou, intersection, iou
 from loclearn_lib.localization.candidates import chosen
-from loclearn_lib.localization.loop import UNARY_TERMS, Localization, total
-from loclearn_lib.localization.voting import vote
+from loclearn_lib.localization.loop import UNARY_TERMS, Localization, total, vote
 from loclearn_lib.metrics import PASCAL_IOU
 
 UNCALIBRATED = np.array([0.0, 1, 0, 0])  # gives a box its objectness

@@ -18,7 +18,7 @@ _MOST_IN_CLOSED_FORM = 256  # dimensions, and photos
 
 
 @dataclass(frozen=True)
-class Learning(Part):
+class Learning(Part, stored_as="localization.Learning"):
     """How class-specific appearance is learned.
 
     Parameters
@@ -33,12 +33,6 @@ class Learning(Part):
     retrainings : how often the top share is chosen anew and trained on.
     standardised : whether Υ is counted from the negatives' mean in units of their spread, and ρ is
         a logistic function of it. As published, Υ is the plain distance and ρ is in proportion to it.
-
-    Examples
-    --------
-    >>> from loclearn_lib import LocLearn
-    >>> LocLearn(learning=Learning(negatives="same photos")).needs_negatives
-    False
     """
 
     iterations: int = 10

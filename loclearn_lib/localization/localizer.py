@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.annotations import Annotated, Instance, in_shares
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import AnyPhotos, in_shares, named_photos, read_pins
+from loclearn_lib.data.given import AnyPhotos, named_photos, read_pins
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.data.sets import PhotoSet, Sets
@@ -47,10 +47,6 @@ class Located(NamedTuple):
 @dataclass
 class Localizer(Part, ABC):
     """Finds the objects of one class in photos. A subclass is a dataclass that writes `_locate`.
-
-    Parameters
-    ----------
-    None of its own.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """LocLearn: a proposer, cues and a solver, and the weights that meta-training gives them."""
 
+import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
-from loclearn_lib.data.inputs import named_photos
+from loclearn_lib.data.given import named_photos
 from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
 from loclearn_lib.inference.nodes import CRF
@@ -19,7 +20,7 @@ from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import UNCALIBRATED
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, Located, Pins, as_result
-from loclearn_lib.localization.loop import Localization, Loop, solve_problem
+from loclearn_lib.localization.loop import Localization, Loop, Weights
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem, propose_each, propose_set
 from loclearn_lib.localization.result import Result
@@ -27,10 +28,9 @@ from loclearn_lib.localization.tuning import Tuner
 from loclearn_lib.localization.variants.codes import Codes
 from loclearn_lib.localization.variants.division import Divided, Division, solve_parts
 from loclearn_lib.localization.variants.pruning import Pruning
-from loclearn_lib.localization.weights import Weights
 from loclearn_lib.objectness.bayes import Objectness
 from loclearn_lib.objectness.proposer import Proposer
-from loclearn_lib.runtime.cache import memoized
+from loclearn_lib.runtime.cache import Entry, cached_parts
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map, parallel_map_large, thread_map
 
@@ -46,7 +46,7 @@ _NOT_TUNED |= dict.fromkeys(
 
 
 @dataclass(kw_only=True)
-class LocLearn(Localizer):
+class LocLearn(Localizer, stored_as="localization.LocLearn"):
     """Localize objects of one new class while learning its appearance (Deselaers et al., 2010).
 
     `fit` meta-trains on sets of other classes, whose boxes are known. `locate` then finds a box in
@@ -109,7 +109,7 @@ class LocLearn(Localizer):
         if len({cue.name for cue in self.cues}) < len(self.cues):
             raise InputError("two cues have the same name")
         untuned = self.but(n_windows=self.tuning_windows or self.n_windows, **_NOT_TUNED)
-        plain = deepcopy(_meta_trained(untuned, known))
+        plain = _meta_trained(untuned, known)
         self.proposer, self.cues, self.weights = plain.proposer, list(plain.cues), plain.weights
         if self.codes and self.codes.exact:
             self.codes = self.codes.fitted(plain.candidates([s.photos[0] for s in known]))
@@ -117,7 +117,7 @@ class LocLearn(Localizer):
             examples = plain.candidates([photo for s in known for photo in s.photos[:3]])
             self.pruning = self.pruning.fitted(examples, plain.loop().weights.pairwise)
         if self.division and self.division.retune:
-            some = known[:: -(-sum(len(s.photos) for s in known) // _MOST_DIVIDED)]
+            some = known[:: math.ceil(sum(len(s.photos) for s in known) / _MOST_DIVIDED)]
             finals = [one.final() for one in self.divided(some)]
             retuned = plain.but().fit_weights(some, finals).weights
             self.division = replace(self.division, weights_=retuned)
@@ -139,18 +139,10 @@ class LocLearn(Localizer):
     def locate_sets(self, sets: Sequence[PhotoSet]) -> list[Result]:
         return locate_together([self], sets)[0]
 
-    def predict(self, photos: Photos, negatives: Photos = ()) -> Localization:
-        """The trace alone of `locate`."""
-        return self._trace(self.problem(photos, negatives), {})
-
-    def predict_sets(self, sets: Sequence[PhotoSet]) -> list[Localization]:
-        """The traces alone of `locate_sets`."""
-        return predict_together([self], sets)[0]
-
-    def predict_problem(self, problem: Problem, pinned: np.ndarray | None = None) -> Localization:
+    def trace_of(self, problem: Problem, pinned: np.ndarray | None = None) -> Localization:
         """Solve one CRF, on windows that are given."""
         self.check(problem)
-        return Localization(**solve_problem(self.loop(), self._described_by, problem, pinned))
+        return self.loop().run(*problem.describe(self._described_by), pinned, with_costs=True)
 
     def problem(self, photos: Photos, negatives: Photos = ()) -> Problem:
         """The photos with their candidate windows."""
@@ -227,7 +219,7 @@ class LocLearn(Localizer):
     def _trace(self, problem: Problem, pins: Pins) -> Localization:
         model, (final,) = self._final_stage([problem.pinned(pins)])
         pinned = np.isin(np.arange(len(problem.photos)), list(pins)) if pins else None
-        return model.predict_problem(final, pinned)
+        return model.trace_of(final, pinned)
 
     def _divide(self, problems: Sequence[Problem]) -> list[Divided]:
         if not self.division:
@@ -273,30 +265,36 @@ class LocLearn(Localizer):
 
 
 def locate_together(models: Sequence[LocLearn], sets: Sequence[PhotoSet]) -> list[list[Result]]:
-    """Each model's `locate_sets`. Neighbours in the list share a set's descriptors and tables."""
+    """Each model's `locate_sets`, from the cache if it is there."""
+    entries = [Entry("traces", _traces, [model], sets) for model in models]
+    traces = [entry.read_parts() for entry in entries]
+    missing = [k for k, found in enumerate(traces) if found is None]
+    for k, found in zip(missing, _traces([models[k] for k in missing], sets), strict=True):
+        traces[k] = found
+        entries[k].write_parts(found)
     return [
         [
             as_result(named_photos(s), model._located(trace, 1), s.label)
-            for s, trace in zip(sets, traces, strict=True)
+            for s, trace in zip(sets, by_set, strict=True)
         ]
-        for model, traces in zip(models, predict_together(models, sets), strict=True)
+        for model, by_set in zip(models, traces, strict=True)
     ]
 
 
-def predict_together(
-    models: Sequence[LocLearn], sets: Sequence[PhotoSet]
-) -> list[list[Localization]]:
-    """The traces alone of `locate_together`."""
+def _traces(models: Sequence[LocLearn], sets: Sequence[PhotoSet]) -> list[list[Localization]]:
+    """By model and set. Neighbours in the list of models share a set's descriptors and tables."""
+    if not models:
+        return []
     stages = [model._final_stage(model.problems(sets)) for model in models]
     tasks = [[(model, problems[k]) for model, problems in stages] for k in range(len(sets))]
     sizes = thread_map(lambda task: max(m._bytes_for(p) for m, p in task), tasks)
     found = parallel_map_large(
-        lambda task: [m.predict_problem(p) for m, p in task], tasks, sizes, "localizing"
+        lambda task: [m.trace_of(p) for m, p in task], tasks, sizes, "localizing"
     )
     return [[traces[k] for traces in found] for k in range(len(models))]
 
 
-@memoized
+@cached_parts
 def _meta_trained(model: LocLearn, sets: list[PhotoSet]) -> LocLearn:
     """What all variants of one model share."""
     model.proposer = deepcopy(model.proposer).fit(sets)

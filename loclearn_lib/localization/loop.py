@@ -1,32 +1,56 @@
 """The localize-and-learn loop (thesis, section 2.1.1), on candidates that are already described."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
+from scipy.special import softmax
 
-from loclearn_lib.cues.cue import Cue
+from loclearn_lib.boxes import iou
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import Solver, solve
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.potentials import Potentials
-from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.voting import vote
-from loclearn_lib.localization.weights import Weights
-from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.metrics import soft_correct
+from loclearn_lib.runtime.cache import Arrays
 from loclearn_lib.runtime.stored import Part
-from loclearn_lib.runtime.summary import summarised
 
+_NEIGHBOUR_IOU = 0.4
 _MOST_JOINED = 10_000  # windows of a set
 UNARY_TERMS = ("objectness term", "learned appearance")
 
 
-@summarised
 @dataclass(frozen=True)
-class Localization:
+class Weights(Part, stored_as="localization.Weights"):
+    """The α of equations 2.2 and 2.3, and two settings that are tuned with them.
+
+    Responsibilities sum to one, so weights hold for sets of any size.
+
+    Parameters
+    ----------
+    objectness, pairwise : α of the unary term, and of each cue's distances.
+    appearance : α of each cue's SVM.
+    trust, voting : how sharply ρ follows the SVMs, and the temperature of box voting.
+    """
+
+    objectness: float = 1.0
+    pairwise: dict[str, float] = field(default_factory=dict)
+    appearance: dict[str, float] = field(default_factory=dict)  # for each cue's SVM
+    trust: float = 0.0  # how sharply responsibilities follow the SVMs; 0 keeps them equal
+    voting: float = 0.0  # the temperature of box voting; 0 returns the chosen window itself
+
+    def by_name(self) -> dict[str, float]:
+        """Those that are in use, for a table."""
+        svms = {f"SVM {cue}": alpha for cue, alpha in self.appearance.items()}
+        settings = {name: value for name in ("trust", "voting") if (value := getattr(self, name))}
+        return {"objectness": self.objectness, **self.pairwise, **svms, **settings}
+
+
+@dataclass(frozen=True)
+class Localization(Part, stored_as="localization.Localization"):
     """What was found in N photos, in T localization stages: one, and one more for each learning round.
 
     Parameters
@@ -34,14 +58,6 @@ class Localization:
     boxes, windows, objectness : the answer, the candidates and their scores.
     labels, energies, lower_bounds, converged, iterations : the solver's outcome in each stage.
     responsibilities, table_counts, costs : of the last stage.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> model.locate(fish).trace.labels.shape
-    (1, 3)
     """
 
     boxes: np.ndarray  # (N, 4), the answer
@@ -64,21 +80,8 @@ class Localization:
 
 
 @dataclass(frozen=True)
-class Loop(Part):
-    """All that turns candidates into boxes.
-
-    Parameters
-    ----------
-    weights, learning, solver, solver_options, potentials : as `LocLearn` has them.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> Loop(Weights(pairwise={"hog": 1})).run(model.candidates(fish.photos), {}).boxes.shape
-    (3, 4)
-    """
+class Loop(Part, stored_as="localization.Loop"):
+    """All that turns candidates into boxes."""
 
     weights: Weights
     learning: Learning | None = None
@@ -182,14 +185,6 @@ class Loop(Part):
         return self.weights.objectness * (1 - candidates.objectness), np.full(photos, 1 / photos)
 
 
-@cached
-def solve_problem(
-    loop: Loop, cues: Sequence[Cue], problem: Problem, pinned: np.ndarray | None
-) -> Arrays:
-    """The fields of a `Localization`. Here, a change to one variant's code spares the others' entries."""
-    return vars(loop.run(*problem.describe(cues), pinned, with_costs=True))
-
-
 def total(costs: np.ndarray, leave_out: Collection[str] = ()) -> np.ndarray:
     """The sum of the terms of `Localization.costs`."""
     terms = (costs[name] for name in costs.dtype.names or () if name not in leave_out)
@@ -199,3 +194,17 @@ def total(costs: np.ndarray, leave_out: Collection[str] = ()) -> np.ndarray:
 def pin_weights(pinned: np.ndarray) -> np.ndarray:
     """A factor on each photo's weight, such that the pinned ones have half of it all at least."""
     return np.where(pinned, max(1, (~pinned).sum() / max(pinned.sum(), 1)), 1.0)
+
+
+def vote(windows: np.ndarray, costs: np.ndarray, temperature: float) -> np.ndarray:
+    """Beyond the papers: one photo's box, reading exp(−cost / temperature) as where the object is.
+
+    The window with the best expected score wins, and is averaged with its neighbours.
+    """
+    probabilities = softmax(-costs / temperature)
+    likely = np.argsort(-probabilities, kind="stable")[:200]
+    windows, probabilities = windows[likely], probabilities[likely]
+    ious = iou(windows[:, None], windows)
+    winner = (soft_correct(ious) @ probabilities).argmax()
+    votes = probabilities * (ious[winner] > _NEIGHBOUR_IOU)
+    return np.floor(votes @ windows / votes.sum() + 0.5).astype(windows.dtype)

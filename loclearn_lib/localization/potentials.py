@@ -11,21 +11,10 @@ from loclearn_lib.runtime.stored import Part
 
 
 @dataclass(frozen=True)
-class Potentials(Part):
+class Potentials(Part, stored_as="localization.Potentials"):
     """Makes the CRF of a set's candidates. This one keeps the squared distances as they are.
 
-    Parameters
-    ----------
-    None of its own. A subclass writes `crf`.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> candidates = model.candidates(fish.photos)
-    >>> Potentials().crf(candidates, 1 - candidates.objectness, {"hog": 1}, np.ones(3))
-    DistanceCRF(3 nodes with up to 100 labels)
+    A subclass writes `crf`.
     """
 
     def crf(

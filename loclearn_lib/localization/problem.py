@@ -25,14 +25,6 @@ class Problem:
     ----------
     photos, proposals : the photos, and the `Proposals` of each.
     negatives, negative_proposals : the same for photos without the class.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> model.problem(fish.photos).select(slice(10)).proposals[0].windows.shape
-    (10, 4)
     """
 
     photos: Sequence[Photo]

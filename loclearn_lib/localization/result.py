@@ -21,17 +21,7 @@ if TYPE_CHECKING:
 
 
 class Detections(NamedTuple):
-    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first.
-
-    Parameters
-    ----------
-    boxes, scores : as above.
-
-    Examples
-    --------
-    >>> len(Detections(np.array([[0, 0, 5, 5]]), np.array([0.9])).boxes)
-    1
-    """
+    """One photo's (K, 4) boxes in pixels and their (K,) scores, best first."""
 
     boxes: np.ndarray
     scores: np.ndarray
@@ -88,7 +78,7 @@ class Result(Dataset):
 
     def plot(self, count: int = 8, truth: Labels | None = None) -> "Figure":
         """The first `count` photos with their boxes, and with the true ones if those are given."""
-        from loclearn_lib.data.gallery import Panel, contact_sheet  # Matplotlib is slow to import
+        from loclearn_lib.data.drawing import Panel, contact_sheet  # Matplotlib is slow to import
 
         if truth is None:
             return super().plot(count)

@@ -20,23 +20,7 @@ T = TypeVar("T")
 def greedy_selection(
     start: T, changes: Mapping[str, Callable[[T], T]], score: Callable[[T], float]
 ) -> tuple[T, pd.DataFrame]:
-    """The last model that was kept, and a table of each step's `score` and whether it was `kept`.
-
-    Parameters
-    ----------
-    start : any model.
-    changes : by name, functions from the best model so far to the one to try.
-    score : of a model; higher is better.
-
-    Returns
-    -------
-    That model and that table.
-
-    Examples
-    --------
-    >>> greedy_selection(1, {"double": lambda x: 2 * x, "negate": lambda x: -x}, float)[0]
-    2
-    """
+    """The last model that was kept, and a table of each step's `score` and whether it was `kept`."""
     best, highest = start, score(start)
     steps = {"no change": (highest, True)}
     for name, change in changes.items():
@@ -54,7 +38,7 @@ def smooth_score(results: Sequence[Result], sets: Sequence[PhotoSet]) -> float:
 
 
 @dataclass
-class Selected(Localizer):
+class Selected(Localizer, stored_as="localization.Selected"):
     """`start` with those `changes` that help on the meta-training sets, and then the `last` one."""
 
     start: Localizer

@@ -17,19 +17,12 @@ CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pasca
 
 
 @dataclass
-class FixedBox(Localizer):
+class FixedBox(Localizer, stored_as="localization.FixedBox"):
     """Sees no pixel: its box leaves the share `margin` of every photo free on each side.
 
     Parameters
     ----------
     margin : from 0, for the whole photo, to below one half.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> tuple(FixedBox(0).locate(fish).boxes[0, 2:]) == fish.photos[0].size
-    True
     """
 
     margin: float = CENTRE_MARGIN
@@ -39,7 +32,7 @@ class FixedBox(Localizer):
 
 
 @dataclass
-class BestFixedBox(Localizer):
+class BestFixedBox(Localizer, stored_as="localization.BestFixedBox"):
     """The one box, in shares of the photo, with the highest CorLoc on the sets that it is fitted on."""
 
     relative_: tuple[float, ...] = (0, 0, 1, 1)
@@ -62,7 +55,7 @@ class BestFixedBox(Localizer):
 
 
 @dataclass
-class InGroups(Localizer):
+class InGroups(Localizer, stored_as="localization.InGroups"):
     """Shuffles the photos, and hands them to `model` about `size` at a time."""
 
     model: Localizer

@@ -13,8 +13,8 @@ from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.weightings import solve_weightings
 from loclearn_lib.localization.candidates import chosen
 from loclearn_lib.localization.learning import Learning
+from loclearn_lib.localization.loop import Weights
 from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
 

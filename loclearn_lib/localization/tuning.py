@@ -10,15 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from loclearn_lib.cues.cue import Cue
-from loclearn_lib.cues.shape import Shape
+from loclearn_lib.cues.cue import Cue, Shape
 from loclearn_lib.localization.candidates import chosen
 from loclearn_lib.localization.learning import Learning
-from loclearn_lib.localization.loop import Loop, total
+from loclearn_lib.localization.loop import Loop, Weights, total, vote
 from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.trials import TrialSet
-from loclearn_lib.localization.voting import vote
-from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.workers import parallel_map, thread_map
@@ -139,7 +136,8 @@ def _tune_appearance(tuner: Tuner, fixed: Weights, learning: Learning, jointly: 
     shares = np.array([1 / len(names)] * len(names) + [5.0])
     scales = 0.01 * 2.5 ** np.arange(4) if learning.standardised else 0.03 * 4.0 ** np.arange(5)
     start = _best_scale(weights, score, shares, scales)
-    start = np.append(start, list(fixed.pairwise.values()) * jointly)
+    if jointly:
+        start = np.append(start, list(fixed.pairwise.values()))
     return tuner._cross_entropy(weights, score, start, tuner.trials * 2 // 3)
 
 

@@ -19,7 +19,7 @@ _MOST_REGIONS = 40  # at each level
 _LEAST_EVIDENCE = 0.12  # of a segment
 
 
-class Candidates(NamedTuple):
+class CandidateMasks(NamedTuple):
     """K candidates, with the fields of `Survey`'s segments."""
 
     boxes: np.ndarray
@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
     kinds: np.ndarray  # places in `KINDS`
 
 
-def candidates(survey: Survey, evidence: np.ndarray, rough: Detections) -> Candidates:
+def candidates(survey: Survey, evidence: np.ndarray, rough: Detections) -> CandidateMasks:
     """From (P,) evidence, and `dino`'s relative boxes."""
     means = survey.coverage @ evidence / survey.coverage.sum(axis=1).clip(1e-6)
     parts = [(rough.boxes, csr_array(box_coverage(rough.boxes, survey.grid)))]
@@ -45,7 +45,7 @@ def candidates(survey: Survey, evidence: np.ndarray, rough: Detections) -> Candi
     holding = intersection(survey.boxes, rough.boxes[0]) > 0.8 * area(rough.boxes[0])
     kept = np.flatnonzero((means > _LEAST_EVIDENCE) | holding)
     descriptors = coverage @ survey.tokens / coverage.sum(axis=1)[:, None].clip(1e-6)
-    return Candidates(
+    return CandidateMasks(
         np.vstack([survey.boxes[kept], boxes]),
         vstack([survey.coverage[kept], coverage], "csr"),
         np.vstack([survey.marks[kept], np.zeros((len(boxes), 3))]),

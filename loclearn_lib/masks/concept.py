@@ -28,7 +28,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Exemplars(Part):
+class Exemplars(Part, stored_as="masks.Exemplars"):
     """The weightiest of some examples: mean tokens, relative boxes, and photos."""
 
     tokens: np.ndarray
@@ -66,7 +66,7 @@ class Scenery(NamedTuple):
 
 
 @dataclass
-class Concept(Part):
+class Concept(Part, stored_as="masks.Concept"):
     """One class, as learned from one set.
 
     `directions` and `offsets` turn a token into evidence, which is about 1 on the object: a linear

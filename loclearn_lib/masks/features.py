@@ -8,14 +8,14 @@ from scipy.special import expit
 
 from loclearn_lib.boxes import area, intersection, iou
 from loclearn_lib.localization.result import Detections
-from loclearn_lib.masks.candidates import KINDS, Candidates
+from loclearn_lib.masks.candidates import KINDS, CandidateMasks
 from loclearn_lib.masks.concept import Concept, Exemplars, unit
 
 _OUTWARDS = np.array([-1, -1, 1, 1])
 
 
 def features(
-    found: Candidates, evidence: np.ndarray, rough: Detections, concept: Concept, photo: int
+    found: CandidateMasks, evidence: np.ndarray, rough: Detections, concept: Concept, photo: int
 ) -> np.ndarray:
     """(K, F), from `Concept.evidence` and `dino`'s relative boxes."""
     columns = [
@@ -27,7 +27,7 @@ def features(
     return np.column_stack(columns).astype(np.float32)
 
 
-def _evidence(found: Candidates, evidence: np.ndarray) -> Iterator[np.ndarray]:
+def _evidence(found: CandidateMasks, evidence: np.ndarray) -> Iterator[np.ndarray]:
     """In the mask, in its box, in a ring around that, and along each side within and without."""
     grid, boxes = round(len(evidence) ** 0.5), found.boxes
     maps = np.column_stack([evidence, (2 * evidence[:, 0] - 0.4).clip(0, 1)])  # the last is a mass
@@ -66,13 +66,13 @@ def _sums(maps: np.ndarray, boxes: np.ndarray, grid: int) -> np.ndarray:
     return np.stack(values, axis=-2) @ np.array([1, 1, -1, -1])
 
 
-def _segmentation(found: Candidates) -> Iterator[np.ndarray]:
+def _segmentation(found: CandidateMasks) -> Iterator[np.ndarray]:
     yield from (found.marks[:, :2], np.log1p(found.marks[:, 2]), np.eye(len(KINDS))[found.kinds])
     yield (abs(found.boxes - [0, 0, 1, 1]) < 0.015).mean(axis=1)
     yield np.linalg.norm(found.descriptors, axis=1)
 
 
-def _likeness(found: Candidates, concept: Concept, photo: int) -> Iterator[np.ndarray]:
+def _likeness(found: CandidateMasks, concept: Concept, photo: int) -> Iterator[np.ndarray]:
     """To the user's examples, to those that were found in other photos, and to the rejected."""
     tokens, shapes = unit(found.descriptors), _shapes(found.boxes)
     given, others, rejected = (
@@ -103,7 +103,9 @@ def _against(tokens: np.ndarray, shapes: np.ndarray, some: Exemplars, photo: int
     return np.column_stack([*columns, np.ones(len(tokens))])
 
 
-def _agreement(found: Candidates, evidence: np.ndarray, rough: Detections) -> Iterator[np.ndarray]:
+def _agreement(
+    found: CandidateMasks, evidence: np.ndarray, rough: Detections
+) -> Iterator[np.ndarray]:
     """With the other kinds of candidate. `dino` counts only as far as its box has evidence."""
     boxes, overlap = found.boxes, iou(found.boxes[:, None], found.boxes)
     np.fill_diagonal(overlap, 0)

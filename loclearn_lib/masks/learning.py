@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from loclearn_lib.boxes import best_iou, iou
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.result import Detections
-from loclearn_lib.masks.candidates import Candidates, box_coverage, candidates
+from loclearn_lib.masks.candidates import CandidateMasks, box_coverage, candidates
 from loclearn_lib.masks.concept import Concept, Example, Scenery
 from loclearn_lib.masks.features import features
 from loclearn_lib.masks.ranker import Objects, Ranker, rank
@@ -54,7 +54,7 @@ def identity(photo: Photo) -> int:
 class Judged(NamedTuple):
     """A scene's candidates under some concept, and the objects among them, the likeliest first."""
 
-    candidates: Candidates
+    candidates: CandidateMasks
     features: np.ndarray
     objects: Objects
     scores: np.ndarray
@@ -79,7 +79,7 @@ class Judge(NamedTuple):
         return Judged(found, known, objects, scores[order])
 
 
-def described(concept: Concept, scene: Scene) -> tuple[Candidates, np.ndarray]:
+def described(concept: Concept, scene: Scene) -> tuple[CandidateMasks, np.ndarray]:
     """A scene's candidates and their features."""
     evidence = concept.evidence(scene.survey)
     found = candidates(scene.survey, evidence[:, 0], scene.rough)

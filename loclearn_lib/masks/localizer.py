@@ -12,10 +12,10 @@ import numpy as np
 from loclearn_lib.boxes import to_pixels, to_relative
 from loclearn_lib.data.annotations import UNNAMED
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import AnyPhotos, named_photos, read_given
+from loclearn_lib.data.given import AnyPhotos, named_photos, read_given
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
-from loclearn_lib.data.sets import Sets, as_sets
+from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
 from loclearn_lib.deep.background import Background
 from loclearn_lib.deep.devices import on_cpu, through_models
 from loclearn_lib.deep.localizer import DinoLocLearn
@@ -26,14 +26,16 @@ from loclearn_lib.localization.result import Detections
 from loclearn_lib.masks.clicks import Choices, at_point
 from loclearn_lib.masks.concept import Concept, Example
 from loclearn_lib.masks.doubts import doubt
+from loclearn_lib.masks.episodes import Stage
 from loclearn_lib.masks.learning import Judge, Scene, concepts, identity
 from loclearn_lib.masks.outlines import outlined
 from loclearn_lib.masks.ranker import Ranker, strongest
 from loclearn_lib.masks.scenes import in_groups, prepare, rough_boxes
 from loclearn_lib.masks.survey import Surveyor
 from loclearn_lib.masks.tiles import tiles_for
+from loclearn_lib.masks.training import fit_rankers
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.workers import thread_map
+from loclearn_lib.runtime.workers import one_blas_thread, thread_map
 
 Boxed = TypeVar("Boxed", bound=Dataset)
 
@@ -50,7 +52,7 @@ class _Said(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class MaskLocalizer(Localizer):
+class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
     """Ranks SAM 2's segments by the set's evidence. `setup("masks")` has its fitted rankers.
 
     It learns the class from the photos that `locate` is given, unless it has `concepts`.
@@ -62,15 +64,6 @@ class MaskLocalizer(Localizer):
     rounds : how often the class is learned anew from the best boxes. A second gained nothing.
     tiles : 1, 2 or 4 along each side of a photo; 0 chooses by the size of the objects.
     concepts : the classes that `learn` has added, by name.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> model = setup("masks").but(tiles=1).learn(fish, pins=fish.dataset()[:1], label="fish")
-    >>> model.outline(model.locate(fish.photos[1:]))
-    Result(2 photos, 2 boxes: fish 2)
     """
 
     dino: DinoLocLearn
@@ -82,8 +75,6 @@ class MaskLocalizer(Localizer):
 
     def fit(self, sets: Sets) -> Self:
         """Train the rankers on sets of other classes, in which every instance has a box."""
-        from loclearn_lib.masks.training import fit_masks  # which makes these models
-
         self.rankers = fit_masks(as_sets(sets), model=self).rankers
         return self
 
@@ -217,7 +208,8 @@ class MaskLocalizer(Localizer):
                 members,
             )
             steps = concepts(scenes, Judge(self.rankers), tiles, known, known_wrong)
-            (concept,) = thread_map(lambda _: next(islice(steps, self.rounds, None)), [0])
+            with one_blas_thread():  # so that the last digits do not depend on the number of cores
+                *_, concept = islice(steps, self.rounds + 1)
             return replace(concept, doubt=doubt(concept, scenes))
 
         side = float(np.median([max(photo.size) for photo in photos]))
@@ -227,6 +219,47 @@ class MaskLocalizer(Localizer):
                 break
             tiles = finer
         return learned(tiles, _LEARNED_FROM.get(tiles, 1))
+
+
+def fit_masks(
+    sets: Sequence[PhotoSet],
+    model: MaskLocalizer,
+    *,
+    left_out: Sequence[str] = (),
+    steps: int = 2500,
+    random_state: int = 0,
+) -> MaskLocalizer:
+    """Train a ranker for each class that is left out, and calibrate it on the others of those.
+
+    Parameters
+    ----------
+    sets : of at least three classes, with a box on every instance.
+    model : gives the large models and the number of rounds.
+    left_out : some of the classes; by default the later half.
+    steps, random_state : of each network's training.
+
+    Returns
+    -------
+    A copy of `model` with new rankers.
+    """
+    labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
+    left_out = list(left_out or labels[len(labels) // 2 :])
+    if len(left_out) < 2 or not set(left_out) < set(labels):
+        raise InputError("the rankers need sets of three classes: two to leave out, and another")
+    stages = [_staged(model, photo_set) for photo_set in sets]
+    rankers = fit_rankers(stages, left_out, model.rounds, steps, random_state)
+    return model.but(rankers=rankers, concepts={})
+
+
+def _staged(model: MaskLocalizer, photo_set: PhotoSet) -> Stage:
+    photos = list(photo_set.photos)
+    boxes = np.vstack(
+        [to_relative(x, p.size) for x, p in zip(photo_set.truth, photos, strict=True)]
+    )
+    surveyor = model.surveyor(model.tiles or tiles_for(boxes, max(photos[0].size)))
+    rough = rough_boxes(model.dino.without(photo_set.label), photos)
+    prepare(surveyor, photos)
+    return Stage(photo_set, surveyor, rough)
 
 
 def _from_other_photos(

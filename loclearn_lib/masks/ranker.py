@@ -22,7 +22,7 @@ Layers = list[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
-class Ranker(Part):
+class Ranker(Part, stored_as="masks.Ranker"):
     """A network that scores a candidate alone, and one that sees its neighbours' scores too."""
 
     alone: Layers

@@ -1,5 +1,6 @@
 """Photos through the large models, and back from the cache as scenes."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ _ROUGH_BOXES = 8
 
 def prepare(surveyor: Surveyor, photos: Sequence[Photo]) -> None:
     """Fill the cache, and keep nothing in memory."""
-    title = "segmenting" + f", in {surveyor.tiles**2} tiles" * (surveyor.tiles > 1)
+    title = f"segmenting, in {surveyor.tiles**2} tiles" if surveyor.tiles > 1 else "segmenting"
     through_models(lambda photo: surveyor(photo).grid, photos, title)
 
 
@@ -35,7 +36,7 @@ def rough_boxes(dino: DinoLocLearn, photos: Sequence[Photo]) -> list[Detections]
 
 def in_groups(items: Sequence) -> list[list]:
     """As `dino` sees a folder's photos."""
-    groups = np.array_split(np.arange(len(items)), -(-len(items) // _GROUP))
+    groups = np.array_split(np.arange(len(items)), math.ceil(len(items) / _GROUP))
     return [[items[n] for n in group] for group in groups]
 
 

@@ -1,5 +1,6 @@
 """Fits the rankers of `MaskLocalizer`, each with one class left out, and calibrates on those."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,17 +10,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import nn
 
-from loclearn_lib.boxes import to_relative
-from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.deep.devices import one_thread
 from loclearn_lib.masks.collages import COLLAGE
 from loclearn_lib.masks.episodes import Lesson, Stage, lessons, outcomes
 from loclearn_lib.masks.learning import Judge
-from loclearn_lib.masks.localizer import MaskLocalizer
 from loclearn_lib.masks.ranker import CUES, Layers, Ranker, shortlisted
-from loclearn_lib.masks.scenes import prepare, rough_boxes
-from loclearn_lib.masks.tiles import tiles_for
-from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import parallel_map
 
 _BATCH = 512
@@ -27,44 +22,12 @@ _BATCH = 512
 _NOISE = 0.25
 
 
-def fit_masks(
-    sets: Sequence[PhotoSet],
-    model: MaskLocalizer,
-    *,
-    left_out: Sequence[str] = (),
-    steps: int = 2500,
-    random_state: int = 0,
-) -> MaskLocalizer:
-    """Train a ranker for each class that is left out, and calibrate it on the others of those.
+def fit_rankers(
+    stages: Sequence[Stage], left_out: Sequence[str], rounds: int, steps: int, random_state: int
+) -> list[Ranker]:
+    """Later rounds need a ranker to learn from. That teacher sees none of the left-out classes."""
 
-    Later rounds need a ranker to learn from. That teacher sees none of the left-out classes.
-
-    Parameters
-    ----------
-    sets : of at least three classes, with a box on every instance.
-    model : gives the large models and the number of rounds.
-    left_out : some of the classes; by default the later half.
-    steps, random_state : of each network's training.
-
-    Returns
-    -------
-    A copy of `model` with new rankers.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> sets = load_data(test_photos=2).test_sets[::2]
-    >>> len(fit_masks(sets, setup("masks").but(tiles=1, rounds=0), steps=1).rankers)
-    2
-    """
-    labels = list(dict.fromkeys(photo_set.label for photo_set in sets))
-    left_out = list(left_out or labels[len(labels) // 2 :])
-    if len(left_out) < 2 or not set(left_out) < set(labels):
-        raise InputError("the rankers need sets of three classes: two to leave out, and another")
-    stages = [_staged(model, photo_set) for photo_set in sets]
-
-    def played(some: list[Stage], judge: Judge, rounds: int) -> dict[str, list[Lesson]]:
+    def played(some: Sequence[Stage], judge: Judge, rounds: int) -> dict[str, list[Lesson]]:
         play = partial(lessons, judge=judge, rounds=rounds, seed=random_state)
         by_class: dict[str, list[Lesson]] = {}
         for stage, found in zip(some, parallel_map(play, some, "episodes"), strict=True):
@@ -72,7 +35,7 @@ def fit_masks(
         return by_class
 
     first = played([s for s in stages if s.photo_set.label not in left_out], Judge(()), 0)
-    every = played(stages, Judge([_ranker(first, -(-steps // 2), random_state)]), model.rounds)
+    every = played(stages, Judge([_ranker(first, math.ceil(steps / 2), random_state)]), rounds)
     rankers = {
         label: _ranker({c: x for c, x in every.items() if c != label}, steps, random_state + k)
         for k, label in enumerate(left_out)
@@ -80,25 +43,14 @@ def fit_masks(
     real = (stage for stage in stages if stage.photo_set.viewpoint != COLLAGE)
     tested = [stage for stage in real if stage.photo_set.label in left_out]
     found = parallel_map(
-        lambda s: outcomes(s, Judge([rankers[s.photo_set.label]]), model.rounds, random_state + 1),
+        lambda s: outcomes(s, Judge([rankers[s.photo_set.label]]), rounds, random_state + 1),
         tested,
         "calibration",
     )
     for label, ranker in rankers.items():
         others = [x for s, x in zip(tested, found, strict=True) if s.photo_set.label != label]
         rankers[label] = replace(ranker, calibration=_calibration(others), unseen=[label])
-    return model.but(rankers=list(rankers.values()), concepts={})
-
-
-def _staged(model: MaskLocalizer, photo_set: PhotoSet) -> Stage:
-    photos = list(photo_set.photos)
-    boxes = np.vstack(
-        [to_relative(x, p.size) for x, p in zip(photo_set.truth, photos, strict=True)]
-    )
-    surveyor = model.surveyor(model.tiles or tiles_for(boxes, max(photos[0].size)))
-    rough = rough_boxes(model.dino.without(photo_set.label), photos)
-    prepare(surveyor, photos)
-    return Stage(photo_set, surveyor, rough)
+    return list(rankers.values())
 
 
 def _ranker(by_class: Mapping[str, list[Lesson]], steps: int, seed: int) -> Ranker:

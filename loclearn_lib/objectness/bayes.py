@@ -22,7 +22,7 @@ _TRAINING_WINDOWS = 2000  # from each photo
 
 
 @dataclass
-class Objectness(Proposer):
+class Objectness(Proposer, stored_as="objectness.Objectness"):
     """Naive Bayes over saliency, colour contrast and superpixel straddling.
 
     Windows come from a pool of `pool_size`: by multinomial sampling, as in the thesis, or, where
@@ -32,13 +32,6 @@ class Objectness(Proposer):
     ----------
     overlap, pool_size : as above.
     tables_ : set by `fit`.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> Objectness(pool_size=1000).fit([fish]).propose(fish.photos[0], 5).scores.shape
-    (5,)
     """
 
     overlap: float | None = None

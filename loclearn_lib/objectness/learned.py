@@ -1,5 +1,6 @@
 """Beyond the papers: small networks that predict a window's overlap with an object."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -28,7 +29,7 @@ _ROWS_AT_ONCE = 500  # their layers stay in the processor's cache
 
 
 @dataclass
-class LearnedObjectness(Proposer):
+class LearnedObjectness(Proposer, stored_as="objectness.LearnedObjectness"):
     """The mean of several networks over `layout_features`, with suppression at IoU `overlap`.
 
     Each network is trained without some of the meta-training classes. Together they are steadier
@@ -39,14 +40,6 @@ class LearnedObjectness(Proposer):
     overlap, pool_size : the suppression, and the windows that are scored before it.
     random_state : the seed of training.
     networks_, unseen_ : set by `fit`: the networks, and the classes that each was not trained on.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib import setup
-    >>> setup("classic").proposer.propose(fish.photos[0], 5).windows.shape
-    (5, 4)
     """
 
     overlap: float = 0.7
@@ -111,7 +104,7 @@ def _learned_windows(
     networks: list[Arrays], photo: Photo, count: int, pool_size: int, overlap: float, seed: int
 ) -> Arrays:
     pool, features = _pool(photo, pool_size, seed)
-    blocks = np.array_split(features, -(-len(pool) // _ROWS_AT_ONCE))
+    blocks = np.array_split(features, math.ceil(len(pool) / _ROWS_AT_ONCE))
     scores = np.hstack([np.mean([predict(net, x) for net in networks], axis=0) for x in blocks])
     kept = suppress(pool, scores, count, overlap)
     return {"windows": pool[kept], "scores": scores[kept].clip(0, 1)}
@@ -122,7 +115,7 @@ def _fit_networks(
     labelled: list[tuple[Photo, np.ndarray]], trained_on: np.ndarray, seed: int
 ) -> Arrays:
     """One network for each row of `trained_on`, which marks its photos; their arrays stacked."""
-    count = min(_MOST_FROM_A_PHOTO, -(-_TRAINING_WINDOWS // len(labelled)))
+    count = min(_MOST_FROM_A_PHOTO, math.ceil(_TRAINING_WINDOWS / len(labelled)))
 
     def examples(entry: tuple[Photo, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         pool, features = _pool(entry[0], count, seed)

@@ -17,17 +17,7 @@ from loclearn_lib.runtime.summary import summarised
 
 @summarised
 class Proposals(NamedTuple):
-    """(W, 4) windows in pixels, and (W,) scores from 0 to 1 for how likely each is an object.
-
-    Parameters
-    ----------
-    windows, scores : as above.
-
-    Examples
-    --------
-    >>> Proposals(np.zeros((9, 4)), np.zeros(9))
-    Proposals(windows=<array (9, 4)>, scores=<array (9,)>)
-    """
+    """(W, 4) windows in pixels, and (W,) scores from 0 to 1 for how likely each is an object."""
 
     windows: np.ndarray
     scores: np.ndarray
@@ -36,14 +26,7 @@ class Proposals(NamedTuple):
 class Proposer(Part, ABC):
     """A source of candidate windows.
 
-    Parameters
-    ----------
-    None of its own. A subclass writes `propose`, and `fit` if it learns.
-
-    Examples
-    --------
-    >>> isinstance(RandomWindows(), Proposer)
-    True
+    A subclass writes `propose`, and `fit` if it learns.
     """
 
     def fit(self, sets: Sequence[PhotoSet]) -> Self:
@@ -63,20 +46,8 @@ class Proposer(Part, ABC):
 
 
 @dataclass
-class RandomWindows(Proposer):
-    """Windows drawn uniformly from all windows of a photo, with equal scores.
-
-    Parameters
-    ----------
-    None.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> RandomWindows().propose(fish.photos[0], 5).windows.shape
-    (5, 4)
-    """
+class RandomWindows(Proposer, stored_as="objectness.RandomWindows"):
+    """Windows drawn uniformly from all windows of a photo, with equal scores."""
 
     def propose(self, photo: Photo, count: int, random_state: int = 0) -> Proposals:
         windows = uniform_windows(count, photo.rng(random_state))

@@ -18,8 +18,8 @@ from tornado.web import Application, HTTPError, RequestHandler
 
 from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.thumbnails import thumbnail
-from loclearn_lib.review.background import Background
+from loclearn_lib.export.thumbnails import thumbnail
+from loclearn_lib.review.learner import Learner
 from loclearn_lib.review.session import Conflict, Review
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.tool.preparing import check_share
@@ -41,7 +41,7 @@ class Site:
     """What the handlers share."""
 
     review: Review
-    background: Background
+    learner: Learner
     token: str = field(default_factory=lambda: secrets.token_hex(24))
     clicks: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
@@ -76,7 +76,7 @@ class Site:
         }
 
     def state(self, since: int) -> dict[str, Any]:
-        review, work, job = self.review, self.background, self.review.job
+        review, work, job = self.review, self.learner, self.review.job
         # Before the photos, so that the page never takes old boxes for the last ones.
         learning = work.progress if review.stale else None
         exporting = work.wanted_export is not None
@@ -233,7 +233,7 @@ class _Photo(_Guarded):
             review.correct(name, kept, rejected, **edit.model_dump(exclude={"boxes", "rejected"}))
         except Conflict:
             self.set_status(409)
-        self.site.background.wake()
+        self.site.learner.wake()
         self.finish(self.site.shown(name))
 
     async def post(self, number: str) -> None:
@@ -261,7 +261,7 @@ class _Exports(_Guarded):
     def post(self) -> None:
         options = _Export.model_validate_json(self.request.body)
         check_share(options.val)
-        self.site.background.export(**options.model_dump())
+        self.site.learner.export(**options.model_dump())
         self.finish({})
 
 

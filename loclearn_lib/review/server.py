@@ -12,7 +12,7 @@ from typing import Self
 
 from tornado.httpserver import HTTPServer
 
-from loclearn_lib.review.background import Background
+from loclearn_lib.review.learner import Learner
 from loclearn_lib.review.routes import Site, application
 from loclearn_lib.review.session import Review
 from loclearn_lib.runtime.errors import InputError
@@ -25,14 +25,14 @@ class Server:
     """A running page. A notebook shows it in a frame."""
 
     def __init__(self, review: Review, listener: socket.socket) -> None:
-        self.review, self._site = review, Site(review, Background(review))
+        self.review, self._site = review, Site(review, Learner(review))
         self._origin = f"http://{_HOST}:{listener.getsockname()[1]}"
         self.url = f"{self._origin}/?token={self._site.token}"
         self._private = TemporaryDirectory(prefix="loclearn-")
         self._loop, self._ending = asyncio.SelectorEventLoop(), asyncio.Event()
         self._thread = Thread(target=self._run, args=[listener], daemon=True)
         self._thread.start()
-        self._site.background.start()
+        self._site.learner.start()
 
     def open_in_browser(self) -> None:
         """By way of a file that only this user can read: everyone can read a command line."""
@@ -45,7 +45,7 @@ class Server:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._ending.set)
             self._thread.join()
-            self._site.background.end()
+            self._site.learner.end()
             self._site.clicks.shutdown(cancel_futures=True)
             self.review.close()
             self._private.cleanup()

@@ -86,6 +86,8 @@ class Review:
         out = Path(out)
         refusal = InputError(f"{out} is not an output of `loclearn label`: run that first")
         recover(out)
+        if (out / MODEL).is_file() and not (out / REVIEW).is_file():
+            raise InputError(f"{out} has no {REVIEW}: run `loclearn label` into it again")
         if not all((out / name).is_file() for name in (REVIEW, MODEL)):
             raise refusal
         with ExitStack() as held:
@@ -186,10 +188,6 @@ class Review:
         instead : whether the wrong thing was boxed throughout. Earlier draws for the sample, and the
             examples of a model from `--using`, then count no more.
         version : of the `correction` that this one was made from; a later one raises `Conflict`.
-
-        Returns
-        -------
-        Nothing.
         """
         with self._lock:
             old, new = self.correction(name), Correction((*kept,), (*rejected,), finished, instead)

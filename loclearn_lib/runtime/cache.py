@@ -3,60 +3,106 @@
 import inspect
 import os
 import shutil
+import time
 import warnings
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
-from importlib import import_module
+from importlib import metadata
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+import cv2
 import numpy as np
 from platformdirs import user_cache_path
 
+from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import replacing
 from loclearn_lib.runtime.fingerprint import NoFingerprint, fingerprint
+from loclearn_lib.runtime.stored import Arrays, as_arrays, from_arrays
 from loclearn_lib.runtime.workers import task_memory
 
-Arrays = dict[str, np.ndarray]
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_FORMAT = "arrays-v1"
-_MOST_MEMOIZED = 32
-_PARTS = (_FORMAT, "demo-scenes", "failed-notebooks", "voc07-download")
-_NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "cv2", "PIL", "skimage", "sklearn")
+_ENTRIES = "arrays-v1"
+_FOLDERS = (_ENTRIES, "demo-scenes", "failed-notebooks", "voc07-download")
+_NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "pillow", "scikit-image", "scikit-learn")
+_DEFAULT_GB = 20.0
+_written: Counter[Path] = Counter()  # by this process into each cache, since it last trimmed that
 
 
 def cache_dir() -> Path:
-    """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder.
-
-    Parameters
-    ----------
-    None.
-
-    Returns
-    -------
-    An absolute path, which need not exist yet.
-
-    Examples
-    --------
-    >>> cache_dir().is_absolute()
-    True
-    """
+    """The folder that `LOCLEARN_CACHE` names, or else the user's cache folder."""
     return Path(os.environ.get("LOCLEARN_CACHE") or user_cache_path("loclearn")).absolute()
+
+
+def cache_limit() -> float:
+    """In bytes, from `LOCLEARN_CACHE_GB`."""
+    text = os.environ.get("LOCLEARN_CACHE_GB") or _DEFAULT_GB
+    with suppress(ValueError):
+        if float(text) > 0:
+            return 1e9 * float(text)
+    raise InputError(f"LOCLEARN_CACHE_GB must be a number above 0, not {text!r}")
 
 
 def cache_bytes() -> int:
     """The size of all that loclearn keeps in the cache folder."""
-    files = (path for part in _PARTS for path in (cache_dir() / part).rglob("*") if path.is_file())
+    files = (
+        path for part in _FOLDERS for path in (cache_dir() / part).rglob("*") if path.is_file()
+    )
     return sum(path.stat().st_size for path in files)
 
 
 def clear_cache() -> None:
     """Remove what loclearn keeps there, and nothing else: the folder may hold a user's files too."""
-    for part in _PARTS:
+    for part in _FOLDERS:
         if (cache_dir() / part).is_dir():
             shutil.rmtree(cache_dir() / part)
+
+
+class Entry:
+    """The place of a `stage`'s result, by its code and arguments. Without a fingerprint it has none."""
+
+    def __init__(self, stage: str, *code_and_arguments: object) -> None:
+        key = _key(code_and_arguments, _versions())
+        self.path = cache_dir() / _ENTRIES / stage.strip("_<>") / f"{key}.npz" if key else None
+
+    def read(self) -> Arrays | None:
+        if self.path is None:
+            return None
+        try:
+            with self.path.open("rb") as file, np.load(file) as entry:
+                arrays = dict(entry)
+        except Exception:  # missing or damaged in any way: an entry can always be made again
+            return None
+        with suppress(OSError):  # many disks do not note a reading by themselves
+            os.utime(self.path, ns=(time.time_ns(), self.path.stat().st_mtime_ns))
+        return arrays
+
+    def write(self, arrays: Arrays) -> None:
+        if self.path is None:
+            return
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self.path) as partial, partial.open("wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+                size = file.tell()
+        except OSError as error:
+            cause = f"cannot write the cache to {cache_dir()}: {error.strerror or error}"
+            raise OSError(f"{cause}; make room, or set LOCLEARN_CACHE") from None
+        _count_and_trim(self.path.parents[1], size)
+
+    def read_parts(self) -> Any:
+        arrays = self.read()
+        return arrays and from_arrays(arrays)
+
+    def write_parts(self, value: Any) -> None:
+        """Not with a user's function or class in it, which its name might not bring back."""
+        with suppress(TypeError):
+            if '"type": "user:' not in (arrays := as_arrays(value))["tree"].item():
+                self.write(arrays)
 
 
 def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
@@ -76,23 +122,28 @@ def cached(function: Callable[P, Arrays]) -> Callable[P, Arrays]:
     >>> squares(3)["values"].tolist()
     [0, 1, 4]
     """
-    signature = inspect.signature(function)
 
     @wraps(function)
     def lookup(*args: P.args, **kwargs: P.kwargs) -> Arrays:
-        call = signature.bind(*args, **kwargs)
-        call.apply_defaults()
-        if not (key := _key(function, call.arguments, _versions())):
-            return {name: np.asarray(value) for name, value in function(*args, **kwargs).items()}
-        path = cache_dir() / _FORMAT / function.__name__.strip("_") / f"{key}.npz"
-        try:
-            with path.open("rb") as file, np.load(file) as entry:
-                return dict(entry)
-        except Exception:  # missing or damaged in any way: an entry can always be made again
-            pass
-        arrays = {name: np.asarray(value) for name, value in function(*args, **kwargs).items()}
-        _store(path, arrays)
+        entry = Entry(function.__name__, function, _arguments(function, args, kwargs))
+        if (arrays := entry.read()) is None:
+            arrays = {name: np.asarray(value) for name, value in function(*args, **kwargs).items()}
+            entry.write(arrays)
         return arrays
+
+    return lookup
+
+
+def cached_parts(function: Callable[P, R]) -> Callable[P, R]:
+    """`cached` for a function that gives a model, or anything else that `save` could store."""
+
+    @wraps(function)
+    def lookup(*args: P.args, **kwargs: P.kwargs) -> R:
+        entry = Entry(function.__name__, function, _arguments(function, args, kwargs))
+        if (value := entry.read_parts()) is None:
+            entry.write_parts(value := function(*args, **kwargs))
+            value = entry.read_parts() or value  # to the last type as a later call will have it
+        return value
 
     return lookup
 
@@ -112,20 +163,10 @@ def shared(function: Callable[P, R]) -> Callable[P, R]:
     return lookup
 
 
-def memoized(function: Callable[P, R]) -> Callable[P, R]:
-    """Keep a pure function's latest results in memory, keyed by its arguments' content."""
-    results: dict[str, R] = {}
-
-    @wraps(function)
-    def lookup(*args: P.args, **kwargs: P.kwargs) -> R:
-        if not (key := _key(args, kwargs)):
-            return function(*args, **kwargs)
-        results[key] = results.pop(key) if key in results else function(*args, **kwargs)
-        if len(results) > _MOST_MEMOIZED:
-            del results[next(iter(results))]
-        return results[key]
-
-    return lookup
+def _arguments(function: Callable, args: tuple, kwargs: dict) -> dict[str, Any]:
+    call = inspect.signature(function).bind(*args, **kwargs)
+    call.apply_defaults()
+    return call.arguments
 
 
 def _key(*values: object) -> str:
@@ -136,16 +177,26 @@ def _key(*values: object) -> str:
         return ""
 
 
-def _store(path: Path, arrays: Arrays) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial, partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-    except OSError as error:
-        cause = f"cannot write the cache to {cache_dir()}: {error.strerror or error}"
-        raise OSError(f"{cause}; make room, or set LOCLEARN_CACHE") from None
+def _count_and_trim(folder: Path, size: int) -> None:
+    """Looking at every entry takes a while: so at a process's first, and after each 2% of the limit."""
+    limit, first = cache_limit(), folder not in _written
+    _written[folder] += size
+    if not first and _written[folder] < 0.02 * limit:
+        return
+    _written[folder], entries = 0, []
+    for path in folder.glob("*/*.npz"):
+        with suppress(OSError):  # another process is trimming too
+            status = path.stat()
+            entries.append((max(status.st_atime_ns, status.st_mtime_ns), status.st_size, path))
+    excess = sum(size for _, size, _ in entries) - 0.95 * limit
+    for _, size, path in sorted(entries):
+        if excess <= 0:
+            break
+        with suppress(OSError):
+            path.unlink()
+        excess -= size
 
 
 @cache
 def _versions() -> list[str]:
-    return [import_module(package).__version__ for package in _NUMERIC_PACKAGES]
+    return [cv2.__version__, *map(metadata.version, _NUMERIC_PACKAGES)]

@@ -1,22 +1,13 @@
 """The error that blames the input, and the note that only warns."""
 
 import sys
+from collections.abc import Callable
 
-DEEP_HINT = 'install the deep extra: pip install ".[deep]" in a clone'
+Note = Callable[[str], None]
 
 
 class InputError(ValueError):
-    """A file, parameter or array that cannot be used. Its message is one line with the cause.
-
-    Parameters
-    ----------
-    args : the message.
-
-    Examples
-    --------
-    >>> isinstance(InputError("a.csv: no header"), ValueError)
-    True
-    """
+    """A file, parameter or array that cannot be used. Its message is one line with the cause."""
 
 
 def note(text: str) -> None:

@@ -153,3 +153,9 @@ def _uninterrupted() -> Iterator[None]:
 def digest_of(parts: Iterable[bytes]) -> str:
     """A digest that is stored, and so must stay as it is when the cache's keys change."""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
+
+
+def made(path: Path) -> Path:
+    """The same path, once its folder is there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -9,6 +9,7 @@ import sysconfig
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from itertools import chain, islice
@@ -26,7 +27,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from loclearn_lib.runtime.library_code import SOURCES, library_code
+from loclearn_lib.runtime.library_code import SOURCES, Name, library_code, members
 
 _SLOTS = (GetSetDescriptorType, MemberDescriptorType)  # their values come with an instance
 _WRAPPERS = (
@@ -42,32 +43,57 @@ class NoFingerprint(TypeError):
     """A value whose content cannot be known, such as an open file."""
 
 
+@dataclass
+class _Met:
+    """The code that a walk through some values has met."""
+
+    users: dict[Any, int] = field(
+        default_factory=dict
+    )  # each with a number, as it may refer to itself
+    library: set[Name] = field(default_factory=set)
+    attributes: set[str] = field(default_factory=set)  # that the code names
+    has_function: bool = False
+
+
 def fingerprint(value: object, quick: bool = False) -> str:
     """Digest a value by its content, and a `Path` by that of its files too.
 
-    The library's code stands for all of the library that it imports. A user's code stands for what
+    The library's code stands for all that it can run: see `library_code`. A user's code stands for what
     it is in memory, with all that it refers to; and an installed package's for its version and the one
-    module that defines it.
-    An object with `__fingerprint__()` stands for what that returns.
+    module that defines it. An object with `__fingerprint__()` stands for what that returns.
 
     A `quick` digest takes a tenth of the time on large arrays. Stored files hold the other kind.
     """
-    digest = xxhash.xxh3_128() if quick else hashlib.sha256()
+    digest, met = xxhash.xxh3_128() if quick else hashlib.sha256(), _Met()
     try:
-        for part in _parts(value, {}):
+        for part in _parts(value, met):
             digest.update(len(part).to_bytes(8))
             digest.update(part)
     except RecursionError:
         raise NoFingerprint("a value contains itself") from None
+    if met.library:
+        digest.update(library_code(*_roots(met)))
     return digest.hexdigest()[:32]
+
+
+def library_roots(value: object) -> tuple[frozenset[Name], frozenset[str]]:
+    """Where the library's code behind a value starts, as `library_code` takes it."""
+    deque(_parts(value, met := _Met()), maxlen=0)
+    return _roots(met)
+
+
+def _roots(met: _Met) -> tuple[frozenset[Name], frozenset[str]]:
+    if not met.has_function:  # then nothing says which of the objects' methods will be called
+        met.attributes.update(*map(members, met.library))
+    return frozenset(met.library), frozenset(met.attributes)
 
 
 def imported_code(value: object) -> list:
     """The user's modules, classes and functions behind a value, which a worker imports by name."""
-    seen: dict[Any, int] = {}
+    met = _Met()
     with suppress(NoFingerprint, RecursionError):
-        deque(_parts(value, seen), maxlen=0)
-    homes = ((x, sys.modules.get(getattr(x, "__module__", x.__name__) or "")) for x in seen)
+        deque(_parts(value, met), maxlen=0)
+    homes = ((x, sys.modules.get(getattr(x, "__module__", x.__name__) or "")) for x in met.users)
     return [
         x
         for x, home in homes
@@ -75,7 +101,7 @@ def imported_code(value: object) -> list:
     ]
 
 
-def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
+def _parts(value: Any, met: _Met) -> Iterator[bytes]:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | bytes | int | float):
@@ -86,22 +112,22 @@ def _parts(value: Any, seen: dict[Any, int]) -> Iterator[bytes]:
     elif isinstance(value, list | tuple):
         yield b"[%d" % len(value)
         if type(value) not in (list, tuple):  # it may have methods
-            yield from _parts(type(value), seen)
+            yield from _parts(type(value), met)
         for item in value:
-            yield from _parts(item, seen)
+            yield from _parts(item, met)
     else:
-        yield from _parts(_content(value, seen), seen)
+        yield from _parts(_content(value, met), met)
 
 
 _dtype_name = cache(str)  # NumPy takes longer to name a type than we to digest a small array
 
 
-def _content(value: Any, seen: dict[Any, int]) -> Any:
+def _content(value: Any, met: _Met) -> Any:
     """Simpler values that say all there is to this one."""
     if type(value) is dict:
         return list(value.items())
     if isinstance(value, type | FunctionType | ModuleType):
-        return _definition(value, seen)
+        return _definition(value, met)
     if hasattr(type(value), "__fingerprint__"):
         return type(value), value.__fingerprint__()
     if type(value).__module__ in SOURCES:
@@ -147,22 +173,45 @@ def _file_digest(path: Path, _version: tuple) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _definition(value: Any, seen: dict[Any, int]) -> Any:
+def _definition(value: Any, met: _Met) -> Any:
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
     name = getattr(value, "__qualname__", "")
     if isinstance(value, FunctionType) and _is_decorated(value):
         return vars(value)["__wrapped__"]
     if module in SOURCES and isinstance(value, ModuleType):
-        return module, [library_code(other) for other in sorted(SOURCES)]
-    if value in seen:  # code may refer to itself
-        return seen[value]
+        return module, sorted(SOURCES.items())
+    if value in met.users:
+        return met.users[value]
+    origin: Any
     if module in SOURCES:
-        origin: Any = library_code(module)
+        origin = _of_library(value, met)
     elif not (origin := _installed(module)):
-        seen[value] = len(seen)
-        origin = _function(value) if isinstance(value, FunctionType) else _members(value)
+        met.users[value] = len(met.users)
+        origin = _function(value, met) if isinstance(value, FunctionType) else _members(value)
     closure = value.__closure__ if isinstance(value, FunctionType) else None
     return name, origin, [cell.cell_contents for cell in closure or ()]
+
+
+def _of_library(value: Any, met: _Met) -> Any:
+    """Note where it is defined. Its bytecode tells the lambdas of one definition apart."""
+    top, *inner = value.__qualname__.split(".")
+    if not isinstance(value, FunctionType):
+        met.library.add((value.__module__, top))
+        return value.__module__
+    met.has_function = True
+    met.library.update((value.__module__, name) for name in (top, *_names_in(value.__code__)))
+    met.attributes.update(inner, _names_in(value.__code__))
+    return value.__module__, _code(value.__code__, {}) if value.__name__ == "<lambda>" else None
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """Of globals and attributes, and any text that `getattr` may be given."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+        elif isinstance(constant, str) and constant.isidentifier():
+            yield constant
 
 
 def _is_decorated(function: FunctionType) -> bool:
@@ -201,7 +250,9 @@ def _members(holder: type | ModuleType) -> Any:
     }
 
 
-def _function(function: FunctionType) -> Any:
+def _function(function: FunctionType, met: _Met) -> Any:
+    met.has_function = True
+    met.attributes.update(_names_in(function.__code__))
     code = _code(function.__code__, function.__globals__)
     return code, function.__defaults__, function.__kwdefaults__, vars(function)
 

@@ -9,21 +9,29 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from loclearn_lib.runtime.cache import Arrays
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.extras import DEEP_HINT
 from loclearn_lib.runtime.files import replacing
+from loclearn_lib.runtime.migrations import from_format_1
 from loclearn_lib.runtime.summary import summary
 
+Arrays = dict[str, np.ndarray]
 FORMAT = 2
+_PACKAGES_WITH_PARTS = ("localization", "ess", "deep", "masks")  # the quickest to import first
 
 
 class Part:
-    """A model, or a part of one. It prints as a summary, and is stored as its attributes."""
+    """A model, or a part of one. It prints as a summary, and is stored as its attributes.
+
+    A class of the library's is `stored_as` a name that never changes, wherever the class moves.
+    """
 
     _types: ClassVar[dict[str, type["Part"]]] = {}  # the only types that a file can ask for
+    _stored_as: ClassVar[str]
 
-    def __init_subclass__(cls) -> None:
-        Part._types[_type_name(cls)] = cls
+    def __init_subclass__(cls, stored_as: str = "") -> None:
+        cls._stored_as = stored_as or f"user:{cls.__name__}"
+        Part._types[cls._stored_as] = cls
         cls.__repr__ = cls.__repr__  # type: ignore[method-assign]  # or `dataclass` writes its own
 
     __repr__ = summary
@@ -39,11 +47,10 @@ class Part:
 
 def save_model(path: Path | str, model: Part) -> None:
     """A write that fails leaves an earlier file as it was."""
-    arrays: Arrays = {}
     try:
-        tree = json.dumps(_encode(model, arrays))
+        arrays = as_arrays(model)
         with replacing(Path(path)) as partial, partial.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, format=FORMAT, tree=tree, **arrays)
+            np.savez_compressed(file, allow_pickle=False, format=FORMAT, **arrays)
     except (TypeError, FileNotFoundError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{path}: cannot save this model: {cause}") from None
@@ -56,9 +63,7 @@ def load_model(path: Path | str) -> Part:
             arrays = dict(stored)
         if (version := int(arrays.pop("format"))) > FORMAT:
             raise InputError(f"saved by a newer loclearn (format {version}): upgrade")
-        if version == 1:
-            return import_module("loclearn_lib.migrations").from_format_1(arrays)
-        return _decode(json.loads(str(arrays["tree"])), arrays)
+        return from_format_1(arrays, _class_named) if version == 1 else from_arrays(arrays)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except ModuleNotFoundError as error:
@@ -77,11 +82,23 @@ def load_model(path: Path | str) -> Part:
         raise InputError(f"{path}: not a model that loclearn saved") from None
 
 
-def _type_name(kind: type) -> str:
-    """Ours go by their layer, so that a class can move to another of its files."""
-    package, _, rest = kind.__module__.partition(".")
-    ours = package == "loclearn_lib"
-    return f"{rest.partition('.')[0]}.{kind.__name__}" if ours else f"user:{kind.__name__}"
+def as_arrays(value: Any) -> Arrays:
+    """Parts, arrays and plain values as arrays alone. Anything else raises a `TypeError`."""
+    arrays: Arrays = {}
+    return {"tree": np.array(json.dumps(_encode(value, arrays)))} | arrays
+
+
+def from_arrays(arrays: Arrays) -> Any:
+    return _decode(json.loads(arrays["tree"].item()), arrays)
+
+
+def _class_named(name: str) -> type[Part]:
+    for package in _PACKAGES_WITH_PARTS:
+        if name not in Part._types and not name.startswith("user:"):
+            import_module(f"loclearn_lib.{package}")
+    if name not in Part._types:
+        raise InputError(f"it holds a {name.removeprefix('user:')}: import that class first")
+    return Part._types[name]
 
 
 def _encode(value: Any, arrays: Arrays) -> Any:
@@ -101,7 +118,7 @@ def _encode(value: Any, arrays: Arrays) -> Any:
         return {"path": str(value)}
     if isinstance(value, Part):
         state = {name: _encode(item, arrays) for name, item in value._state().items()}
-        return {"type": _type_name(type(value)), "state": state}
+        return {"type": value._stored_as, "state": state}
     raise TypeError(
         f"it holds a {type(value).__name__}, and only arrays and plain values are stored"
     )
@@ -120,11 +137,5 @@ def _decode(tree: Any, arrays: Arrays) -> Any:
         case {"path": text}:
             return Path(text)
         case {"type": str(name), "state": dict(state)}:
-            if (layer := name.partition(".")[0]).isidentifier():
-                import_module(f"loclearn_lib.{layer}")
-            if name not in Part._types:
-                raise InputError(
-                    f"it holds a {name.removeprefix('user:')}: import that class first"
-                )
-            return Part._types[name]._from_state({k: _decode(v, arrays) for k, v in state.items()})
+            return _class_named(name)._from_state({k: _decode(v, arrays) for k, v in state.items()})
     return tree

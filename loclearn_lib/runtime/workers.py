@@ -9,7 +9,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -44,15 +44,6 @@ def use_workers(jobs: int = 0, scheduler: str = "") -> None:
     ----------
     jobs : the number of worker processes; 0 for one a core.
     scheduler : the address of a Dask scheduler, whose workers then serve instead.
-
-    Returns
-    -------
-    Nothing.
-
-    Examples
-    --------
-    >>> from loclearn_lib.runtime import use_workers
-    >>> use_workers(1)
     """
     clear_shared_memory()
     global _jobs, _cluster
@@ -131,8 +122,12 @@ def parallel_map_large(
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """For kernels that release the GIL. Within a map it has the cores that were lent, or one."""
     threads = _jobs if task_memory() is None else getattr(_task, "threads", 1)
-    with _thread_pools(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def one_blas_thread() -> AbstractContextManager:
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 def side_process() -> Executor:
@@ -216,7 +211,7 @@ def _run_batch(function: Callable[[T], R], batch: list[T]) -> list[R]:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1):
+        with one_blas_thread():
             results = []
             for item in batch:
                 _task.memory = {}

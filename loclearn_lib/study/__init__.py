@@ -1,6 +1,6 @@
 """What notebooks use to score, draw and report."""
 
-from loclearn_lib.data.gallery import Panel, draw_panel, gallery
+from loclearn_lib.data.drawing import Panel, draw_panel, gallery
 from loclearn_lib.study.chapter import Chapter
 from loclearn_lib.study.comparison import compare
 from loclearn_lib.study.detection_board import DetectionBoard

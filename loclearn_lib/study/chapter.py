@@ -24,10 +24,9 @@ from loclearn_lib.study.claims import Claims
 from loclearn_lib.study.downloads import as_latex, plotted_points
 from loclearn_lib.study.examples import best_to_worst
 from loclearn_lib.study.inputs import data_of
-from loclearn_lib.study.pages import slug
 from loclearn_lib.study.parameters import PLACES, RULES, check, check_together
 from loclearn_lib.study.plots import use_style
-from loclearn_lib.study.results import SETUP_COLUMNS, write_table
+from loclearn_lib.study.results import SETUP_COLUMNS, slug, write_table
 from loclearn_lib.study.scoreboard import Scoreboard
 
 _PUBLISHED_SIZES = {"n_windows": 100, "total_windows": 10_000}
@@ -131,8 +130,6 @@ class Chapter:
     def finding(self, text: str) -> None:
         """Show a sentence that code wrote, in Markdown."""
         display(Markdown(text))
-
-    say = finding  # its released name
 
     def headline(self, text: str) -> None:
         """The same, and show it on the report's front page too."""

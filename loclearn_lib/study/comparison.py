@@ -21,19 +21,11 @@ def compare(reports: Sequence[Path | str]) -> pd.DataFrame:
     Returns
     -------
     A DataFrame: run, those parameters, measure, value, ci_low and ci_high.
-
-    Examples
-    --------
-    >>> from loclearn_lib.study import Chapter
-    >>> for count in (3, 4):
-    ...     given = {"out": f"run{count}", "data": "demo", "test_photos": count, "jobs": 1}
-    ...     (chapter := Chapter("mine", given)).finish(chapter.scoreboard())
-    >>> compare(["run3", "run4"])["test_photos"].unique().tolist()
-    ['3', '4']
     """
     runs = {str(folder): Results(folder) for folder in reports}
-    for name in (name for name, results in runs.items() if not results.parameters()):
-        raise InputError(f"{name}: no chapter's tables are in this folder")
+    for name, results in runs.items():
+        if not results.parameters():
+            raise InputError(f"{name}: no chapter's tables are in this folder")
     parameters = pd.DataFrame({name: results.parameters() for name, results in runs.items()})
     varied = parameters[parameters.nunique(axis=1) > 1].groupby(level=1).first().fillna("")
     rows = [

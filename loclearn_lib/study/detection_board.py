@@ -26,12 +26,6 @@ class DetectionBoard:
     Parameters
     ----------
     train, test, classes : annotated photos to train and to score on, and the classes to detect.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_splits
-    >>> DetectionBoard(load_splits().train, load_splits().test, ["fish", "tram"]).classes
-    ['fish']
     """
 
     def __init__(
@@ -62,7 +56,7 @@ class DetectionBoard:
     def best_cost(self, detector: Detector, costs: Sequence[float]) -> pd.Series:
         """The `area` at each C. Where the best is at an end, the grid grows there, three times at most."""
         areas = pd.Series({cost: self.area(detector.but(cost=cost)) for cost in sorted(costs)})
-        for _ in range(3 * (len(costs) > 1)):
+        for _ in range(3 if len(costs) > 1 else 0):
             if (best := areas.idxmax()) not in areas.index[[0, -1]]:
                 break
             further = best * 3 if best == areas.index[-1] else best / 3

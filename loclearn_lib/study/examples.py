@@ -7,15 +7,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-from loclearn_lib.data.gallery import Panel, gallery
+from loclearn_lib.data.drawing import Panel, gallery
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.protocol import StudyData
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import require_writable
 from loclearn_lib.study.inputs import data_of
-from loclearn_lib.study.pages import slug
 from loclearn_lib.study.plots import use_style
-from loclearn_lib.study.results import Results
+from loclearn_lib.study.results import Results, slug
 from loclearn_lib.study.scoreboard import Scoreboard
 
 _SHOWN = ("f:literal", "f", "g", "best", "classic", "dino", "masks")

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from loclearn_lib.data.annotations import CORNERS
+from loclearn_lib.data.annotations import CORNERS, in_shares
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.evaluation import first_boxes
-from loclearn_lib.data.inputs import in_shares
 from loclearn_lib.data.reading import as_dataset
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.runtime.errors import InputError
@@ -46,7 +45,8 @@ def _boxes_of(name: str, dataset: Dataset, photo_set: PhotoSet) -> np.ndarray:
     boxes = first_boxes(
         dataset.of_class(photo_set.label) if several else dataset, as_dataset(photo_set)
     )
-    for photo in (photo for photo, box in zip(photo_set.photos, boxes, strict=True) if box is None):
+    if None in boxes:
+        photo = photo_set.photos[boxes.index(None)]
         raise InputError(f"{name}: there is no box for {photo.path.name} in {photo_set.name}")
     return np.array(boxes)
 

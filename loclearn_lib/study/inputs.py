@@ -31,8 +31,8 @@ def data_of(parameters: Mapping[str, Any]) -> StudyData | Splits:
             raise InputError(f"{data.name}: learning needs photos without a {photo_set.label!r}")
     if sealed := parameters.get("sealed_classes"):
         sealed_sets(parameters["data"], sealed, data)
-    for label in set(parameters.get("bound_classes", ())) - {s.label for s in data.test_sets}:
-        raise InputError(f"bound_classes: {label!r} is not a test class of {data.name}")
+    if others := set(parameters.get("bound_classes", ())) - {s.label for s in data.test_sets}:
+        raise InputError(f"bound_classes: {min(others)!r} is not a test class of {data.name}")
     return data
 
 

@@ -3,23 +3,27 @@
 import html
 import re
 from collections.abc import Mapping
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import jinja2
 import mistune
 import pandas as pd
+import yaml
 from latex2mathml.converter import convert
 from markupsafe import Markup
-from nbconvert.filters import Highlight2HTML
-from nbformat import NotebookNode
+from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
-from loclearn_lib.study.glossary import glossary, used_in
 from loclearn_lib.study.records import Records
-from loclearn_lib.study.results import mismatches
+from loclearn_lib.study.results import mismatches, slug
+
+if TYPE_CHECKING:  # nbformat takes two seconds to import, in every chapter
+    from loclearn_lib.study.cells import Cells
 
 _NAVIGATION = re.compile(r"<nav>.*?</nav>", re.DOTALL)
 _FRONT = re.compile(r"<!--front-->(.*?)<!--/front-->", re.DOTALL)
@@ -36,31 +40,12 @@ class _Renderer(mistune.HTMLRenderer):
         return super().heading(text, level, id=slug(html.unescape(Markup(text).striptags())))
 
 
-def slug(text: str) -> str:
-    """As an address or a style sheet can hold it."""
-    return re.sub(r"\W+", "-", text.lower()).strip("-")
-
-
 def _claim_anchor(claim: str) -> str:
     return f"claim-{slug(claim.partition('.')[2])}"
 
 
 def evidence_link(records: Records, claim: str) -> str:
-    """The address, within the report, of the table that decides the claim with this id.
-
-    Parameters
-    ----------
-    records, claim : as `Results.records` holds them, and an id from `claims.csv`.
-
-    Returns
-    -------
-    A relative address.
-
-    Examples
-    --------
-    >>> evidence_link({}, "baseline.c")
-    'baseline.html#the-claims'
-    """
+    """The address, within the report, of the table that decides the claim with this id."""
     chapter = claim.partition(".")[0]
     section = records.get(chapter, {}).get("evidence", {}).get(claim, "the-claims")
     return f"{quote(chapter)}.html#{quote(section)}"
@@ -74,15 +59,17 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters["markdown"] = lambda text: Markup(_markdown(text))
-_templates.filters["highlight"] = lambda code: Markup(Highlight2HTML()(code, "ipython3"))
+_templates.filters["highlight"] = lambda code: Markup(
+    highlight(code, PythonLexer(), HtmlFormatter())
+)
 _templates.filters["slug"] = slug
 _templates.globals |= {"evidence_link": evidence_link, "claim_anchor": _claim_anchor}
 _templates.globals["code_style"] = Markup(HtmlFormatter().get_style_defs(".highlight"))
 
 
-def title_and_summary(notebook: NotebookNode, name: str) -> dict[str, str]:
+def title_and_summary(cells: "Cells", name: str) -> dict[str, str]:
     """A notebook's first heading, and the paragraph under it."""
-    prose = "\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    prose = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     found = re.search(r"^# (.+)\s*((?:.+\n?)*)", prose, re.MULTILINE)
     return (
         {"title": found[1], "summary": found[2].strip()}
@@ -91,9 +78,9 @@ def title_and_summary(notebook: NotebookNode, name: str) -> dict[str, str]:
     )
 
 
-def for_the_front_page(notebook: NotebookNode) -> dict[str, Any]:
+def for_the_front_page(cells: "Cells") -> dict[str, Any]:
     """An executed notebook's headlines and conclusion, and each claim's place here and in its paper."""
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    outputs = [output for cell in cells for output in cell.get("outputs", ())]
     marked = [(output.get("metadata", {}), output.get("data", {})) for output in outputs]
     claims = [marks for marks, _ in marked if "claim" in marks]
 
@@ -110,34 +97,19 @@ def for_the_front_page(notebook: NotebookNode) -> dict[str, Any]:
 
 
 def claims_table(records: Records, claims: pd.DataFrame) -> str:
-    """Every claim with its verdict and a link to its evidence, in HTML.
-
-    Parameters
-    ----------
-    records, claims : as `Results` gives them.
-
-    Returns
-    -------
-    A fragment of a page.
-
-    Examples
-    --------
-    >>> '<table class="claims">' in claims_table({}, pd.DataFrame({"chapter": []}))
-    True
-    """
+    """Every claim with its verdict and a link to its evidence, in HTML."""
     return _templates.get_template("claims.html").render(records=records, claims=claims)
 
 
-def chapter_page(notebook: NotebookNode, record: dict[str, Any]) -> str:
-    """An executed notebook as a page. Stderr and the injected parameters, with their paths, stay out."""
-    cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())]
-    body = _templates.get_template("cells.html").render(cells=cells)
+def chapter_page(cells: "Cells", record: dict[str, Any], alone: bool = False) -> str:
+    """A page that stands `alone` has its figures in it, and links to no other file."""
+    body = _templates.get_template("cells.html").render(cells=cells, alone=alone)
     sections = re.findall(r'<h2 id="(.*?)">(.*?)</h2>', body)
     opening = _templates.get_template("opening.html").render(
-        record=record, sections=sections, words=used_in(body)
+        record=record, sections=sections, words=used_in(body), alone=alone
     )
     body = body.replace("<!--opening-->", opening, 1)
-    return _templates.get_template("chapter.html").render(body=body, record=record)
+    return _templates.get_template("chapter.html").render(body=body, record=record, alone=alone)
 
 
 def index_page(
@@ -160,3 +132,23 @@ def with_navigation(page: str, records: Records, current: str) -> str:
     """`page`, linking to the chapters that the report has now."""
     links = _templates.get_template("navigation.html").render(records=records, current=current)
     return _NAVIGATION.sub(lambda _: links, page, count=1)
+
+
+@cache
+def glossary() -> dict[str, dict[str, str]]:
+    """Under "terms", "setups" and "options", each name's meaning in Markdown."""
+    return yaml.safe_load((Path(__file__).parent / "templates/glossary.yaml").read_bytes())
+
+
+def used_in(page: str) -> dict[str, dict[str, str]]:
+    """The terms in a page's prose, and the names in its table cells and its `code` words."""
+    visible = re.sub(r"<details.*?</details>", "", page, flags=re.DOTALL)
+    prose, names = (
+        Markup(visible).striptags(),
+        re.findall(r"<(?:code|td|th)\b[^>]*>([^<]+)", visible),
+    )
+    words = {word.strip() for name in names for word in re.split("[:,]|=[^,]*", name)}
+    terms, *others = glossary().values()
+    found = [{t: x for t, x in terms.items() if re.search(rf"\b{t}s?\b", prose, re.IGNORECASE)}]
+    found += [{name: x for name, x in some.items() if name in words} for some in others]
+    return dict(zip(glossary(), found, strict=True))

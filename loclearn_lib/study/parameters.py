@@ -137,6 +137,6 @@ def read_parameters(path: Path) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path}: expected lines of the form `name: value`")
     names = [key.value for key, _ in tree.value]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"{path}: {name} is set twice")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path}: {repeated[0]} is set twice")
     return values

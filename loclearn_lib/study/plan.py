@@ -10,10 +10,10 @@ from typing import Any
 
 import nbformat
 
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.extras import DEEP_HINT, has_deep_extra
 from loclearn_lib.study.parameters import check, check_together, read_parameters
 from loclearn_lib.study.sources import Sources
-from loclearn_lib.tool.methods import has_deep_extra
 
 _NEEDS_DEEP = rb"from loclearn_lib\.(deep |masks)"
 
@@ -38,8 +38,8 @@ def plan(
     defaults = {name: _declared(notebooks[name]) for name in _runnable(notebooks, chapters)}
     known = {name for declared in defaults.values() for name in declared}
     # One command line should serve every chapter, also one that reads no data.
-    for name in overrides.keys() - known - {"data", "photos"}:
-        raise InputError(_unknown(name, known))
+    if unknown := overrides.keys() - known - {"data", "photos"}:
+        raise InputError(_unknown(min(unknown), known))
 
     planned = []
     for chapter, declared in defaults.items():
@@ -64,8 +64,8 @@ def _runnable(notebooks: Mapping[str, Path], chapters: Sequence[str]) -> Iterato
 def _from_file(path: Path, declared: dict[str, Any]) -> dict[str, Any]:
     values = read_parameters(path)
     try:
-        for name in values.keys() - declared.keys():
-            raise InputError(_unknown(str(name), declared))
+        if unknown := values.keys() - declared.keys():
+            raise InputError(_unknown(min(map(str, unknown)), declared))
         return {name: check(name, value, declared[name]) for name, value in values.items()}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

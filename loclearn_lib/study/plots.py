@@ -37,24 +37,7 @@ def use_style() -> None:
 
 
 def corloc_chart(summary: pd.DataFrame) -> Figure:
-    """A `Scoreboard.summary` as intervals, with the published values beside them.
-
-    Parameters
-    ----------
-    summary : with the row `centre`.
-
-    Returns
-    -------
-    A Matplotlib figure.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> from loclearn_lib.study import Scoreboard
-    >>> corloc_chart(Scoreboard([fish]).summary()).axes[0].get_xlabel()
-    'CorLoc (%)'
-    """
+    """A `Scoreboard.summary` as intervals, with the published values beside them."""
     figure, axes = plt.subplots(figsize=(WIDTH, 1.1 + 0.27 * len(summary)))
     rows = np.arange(len(summary))
     axes.axvline(summary["CorLoc"]["centre"], color=GREY, linestyle=":", label="the central box")
@@ -101,20 +84,7 @@ def claims_chart(claims: pd.DataFrame) -> Figure:
 def interval_lines(
     axes: Axes, x: Sequence[float], lines: Mapping[str, Sequence[Estimate]], **labels: str
 ) -> None:
-    """Named curves with their intervals as bands. `labels` go to `axes.set`.
-
-    Parameters
-    ----------
-    axes, x, lines, labels : where to draw, the x values, and an `Estimate` at each for each name.
-
-    Returns
-    -------
-    None.
-
-    Examples
-    --------
-    >>> interval_lines(Figure().subplots(), [1], {"d": [Estimate(2, 1, 3)]}, xlabel="rounds")
-    """
+    """Named curves with their intervals as bands. `labels` go to `axes.set`."""
     for (name, estimates), marker in zip(lines.items(), "osD^vP*" * len(lines), strict=False):
         value, low, high = np.transpose(estimates)
         (line,) = axes.plot(x, value, marker=marker, markersize=4, label=name)
@@ -131,23 +101,7 @@ def line_chart(
     log: bool = False,
     **labels: str,
 ) -> Figure:
-    """`interval_lines` with published points, and a named `level` to compare them with.
-
-    Parameters
-    ----------
-    x, lines, labels : as `interval_lines` takes them.
-    published, level : y by x for each name; and one name with its y.
-    log : whether x is logarithmic.
-
-    Returns
-    -------
-    A Matplotlib figure.
-
-    Examples
-    --------
-    >>> len(line_chart([1], {"d": [Estimate(2, 1, 3)]}, level=("centre", 1)).axes[0].lines)
-    2
-    """
+    """`interval_lines` with published points, and a named `level` to compare them with."""
     figure, axes = plt.subplots()
     interval_lines(axes, x, lines, **{"ylabel": "CorLoc (%)"} | labels)
     for name, points in (published or {}).items():
@@ -161,64 +115,26 @@ def line_chart(
 
 
 def flow_chart(*steps: str, loop: str = "") -> Figure:
-    """Steps in a row. `loop` is a step that the last but one goes back and forth with.
-
-    Parameters
-    ----------
-    steps, loop : the texts of the boxes.
-
-    Returns
-    -------
-    A Matplotlib figure.
-
-    Examples
-    --------
-    >>> len(flow_chart("photos", "windows", "boxes").axes[0].texts)
-    3
-    """
+    """Steps in a row. `loop` is a step that the last but one goes back and forth with."""
     places = {
         step: ((k + 0.5) / len(steps), 0.7 if loop else 0.5, step) for k, step in enumerate(steps)
     }
-    arrows = list(pairwise(steps)) + [(steps[-2], loop), (loop, steps[-2])] * bool(loop)
-    places |= {loop: (places[steps[-2]][0], 0.12, loop)} if loop else {}
+    arrows = list(pairwise(steps))
+    if loop:
+        places[loop] = places[steps[-2]][0], 0.12, loop
+        arrows += [(steps[-2], loop), (loop, steps[-2])]
     return diagram(places, arrows, 2.0 if loop else 1.0)
 
 
 def log_y(axes: Axes) -> None:
-    """A logarithmic y axis. Matplotlib's own labels are formulas, which our style does not parse.
-
-    Parameters
-    ----------
-    axes : to change.
-
-    Returns
-    -------
-    None.
-
-    Examples
-    --------
-    >>> log_y(Figure().subplots())
-    """
+    """A logarithmic y axis. Matplotlib's own labels are formulas, which our style does not parse."""
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_locator(NullLocator())
 
 
 def log_x(axes: Axes, ticks: Sequence[float]) -> None:
-    """A logarithmic x axis, labelled at `ticks` in plain numbers.
-
-    Parameters
-    ----------
-    axes, ticks : to change, and where to label it.
-
-    Returns
-    -------
-    None.
-
-    Examples
-    --------
-    >>> log_x(Figure().subplots(), [1, 10, 100])
-    """
+    """A logarithmic x axis, labelled at `ticks` in plain numbers."""
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
@@ -227,21 +143,7 @@ def log_x(axes: Axes, ticks: Sequence[float]) -> None:
 def diagram(
     steps: Mapping[str, tuple[float, float, str]], arrows: Sequence[tuple[str, str]], height: float
 ) -> Figure:
-    """Boxes `{key: (x, y, text)}` in the unit square. Arrows that run both ways are bent apart.
-
-    Parameters
-    ----------
-    steps, arrows, height : the boxes, pairs of their keys, and inches.
-
-    Returns
-    -------
-    A Matplotlib figure.
-
-    Examples
-    --------
-    >>> len(diagram({"a": (0.2, 0.5, "A"), "b": (0.8, 0.5, "B")}, [("a", "b")], 1).axes[0].texts)
-    2
-    """
+    """Boxes `{key: (x, y, text)}` in the unit square. Arrows that run both ways are bent apart."""
     figure, axes = plt.subplots(figsize=(WIDTH, height))
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()

@@ -67,7 +67,7 @@ def commit() -> str:
             ).stdout.strip()
             for words in (["rev-parse", "HEAD"], ["status", "--porcelain", *_CODE])
         )
-        return head + "-dirty" * bool(changed)
+        return f"{head}-dirty" if changed else head
     origin = json.loads(metadata.distribution("loclearn").read_text("direct_url.json") or "{}")
     return origin.get("vcs_info", {}).get("commit_id", "")
 

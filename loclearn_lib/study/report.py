@@ -23,12 +23,17 @@ def open_report(out: Path) -> Records:
 
 def require_room(out: Path, chapter: str, notebook: str, earlier: Records) -> None:
     """Refuse a folder in which a new chapter might overwrite a file that no chapter owns."""
-    patterns = [f"notebooks/{notebook}", f"{chapter}.html", f"figures/{chapter}_*.p[nd][gf]"]
+    patterns = [
+        f"notebooks/{notebook}",
+        f"cells/{chapter}.json",
+        f"{chapter}.html",
+        f"figures/{chapter}_*.p[nd][gf]",
+    ]
     patterns += [f"tables/{chapter}{end}" for end in (".csv", ".tex", "_*.csv*", "_*.tex")]
     patterns += [] if earlier else [f"tables/{name}" for name in ("claims.csv", *_MERGED)]
     owned = {out / file for record in earlier.values() for file in record["files"]}
-    for path in (path for pattern in patterns for path in out.glob(pattern) if path not in owned):
-        raise InputError(f"the report would overwrite {path}: name another folder")
+    if others := {path for pattern in patterns for path in out.glob(pattern)} - owned:
+        raise InputError(f"the report would overwrite {min(others)}: name another folder")
 
 
 def preview(staged: Path, fresh: Records, out: Path, folder: Path) -> None:
@@ -52,15 +57,25 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
         earlier, records = read_records(out), _merged(fresh, out)
         shutil.copytree(staged, partial, dirs_exist_ok=True)
         homes = {chapter: partial if chapter in fresh else out for chapter in records}
-        _write_shared_files(partial, homes, records, [c for c in chapters if c not in records])
+        _write_shared_tables(partial, homes)
+        _write_pages(partial, out, records, chapters)
         # A chapter whose page was deleted is out of the report, but still owns its other files.
         write_records(partial, {c: r for c, r in earlier.items() if c not in records} | records)
-        files = (path for path in partial.rglob("*") if path.is_file())
         replaced = {file for chapter in fresh for file in earlier.get(chapter, {}).get("files", ())}
         stale = replaced & {path.relative_to(out).as_posix() for path in out.glob("*/*")}
-        swap_in(
-            partial, sorted(path.relative_to(partial).as_posix() for path in files), sorted(stale)
-        )
+        swap_in(partial, _files(partial), sorted(stale))
+
+
+def redraw(partial: Path, records: Records, out: Path, chapters: list[str]) -> None:
+    """Move the pages in `partial` into `out`, with a new index. No table or figure changes."""
+    _write_pages(partial, out, {name: records[name] for name in _merged({}, out)}, chapters)
+    write_records(partial, records)
+    swap_in(partial, _files(partial))
+
+
+def _files(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def _merged(fresh: Records, out: Path) -> Records:
@@ -68,9 +83,7 @@ def _merged(fresh: Records, out: Path) -> Records:
     return dict(sorted((kept | fresh).items(), key=lambda item: item[1]["notebook"]))
 
 
-def _write_shared_files(
-    partial: Path, homes: dict[str, Path], records: Records, missing: list[str]
-) -> None:
+def _write_shared_tables(partial: Path, homes: dict[str, Path]) -> None:
     claims = read_claims([home / "tables" / f"{c}_claims.csv" for c, home in homes.items()])
     (partial / "tables").mkdir(exist_ok=True)
     claims.to_csv(partial / "tables" / "claims.csv", index=False, lineterminator="\n")
@@ -78,7 +91,19 @@ def _write_shared_files(
         merged = most_replicated(home / "tables" / f"{c}_{name}" for c, home in homes.items())
         if not merged.empty:
             write_table(partial / "tables" / name, merged)
-    pages = {f"{c}.html": (home / f"{c}.html").read_text("utf-8") for c, home in homes.items()}
+
+
+def _write_pages(partial: Path, out: Path, records: Records, chapters: list[str]) -> None:
+    """The index, and each chapter's page with its links to the others."""
+
+    def newest(file: str) -> Path:
+        return partial / file if (partial / file).exists() else out / file
+
+    pages = {f"{name}.html": newest(f"{name}.html").read_text("utf-8") for name in records}
+    claims, missing = (
+        read_claims([newest("tables/claims.csv")]),
+        [c for c in chapters if c not in records],
+    )
     pages["index.html"] = index_page(records, claims, missing, pages)
     for file, page in pages.items():
         (partial / file).write_text(with_navigation(page, records, file), "utf-8")

@@ -1,5 +1,6 @@
 """A report read back: its tables, and whether its chapters belong together."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -26,11 +27,6 @@ class Results:
     Parameters
     ----------
     folder : a report, or the `out` of a notebook.
-
-    Examples
-    --------
-    >>> Results("no report").table("baseline_corloc") is None
-    True
     """
 
     def __init__(self, folder: Path | str) -> None:
@@ -122,21 +118,7 @@ def read_claims(tables: list[Path]) -> pd.DataFrame:
 
 
 def mismatches(records: Records) -> list[str]:
-    """A sentence for each way in which the chapters were not run alike.
-
-    Parameters
-    ----------
-    records : as `Results.records` holds them.
-
-    Returns
-    -------
-    The sentences.
-
-    Examples
-    --------
-    >>> mismatches({})
-    []
-    """
+    """A sentence for each way in which the chapters were not run alike."""
     on_data = {name: record for name, record in records.items() if record["data"]}
     settings = {
         "data": {c: record["data"]["name"] for c, record in on_data.items()},
@@ -156,3 +138,8 @@ def mismatches(records: Records) -> list[str]:
             uses = "; ".join(f"{value} in {', '.join(names)}" for value, names in groups.items())
             sentences.append(f"Compare with care: the chapters ran with different {what}: {uses}.")
     return sentences
+
+
+def slug(text: str) -> str:
+    """As an address or a style sheet can hold it."""
+    return re.sub(r"\W+", "-", text.lower()).strip("-")

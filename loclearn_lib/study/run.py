@@ -7,23 +7,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
 from loclearn_lib.data.protocol import find_data, read_data
 from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.cluster import connect
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.extras import DEEP_HINT
 from loclearn_lib.runtime.files import require_writable
+from loclearn_lib.study.cells import read_notebook, shown_cells
 from loclearn_lib.study.execute import ChapterFailed, execute
 from loclearn_lib.study.inputs import data_of, without_absent_classes
-from loclearn_lib.study.pages import chapter_page, for_the_front_page, title_and_summary
 from loclearn_lib.study.parameters import PLACES
 from loclearn_lib.study.plan import Planned, plan
 from loclearn_lib.study.records import Records, command, commit, environment
+from loclearn_lib.study.rendering import with_current_prose, write_chapter
 from loclearn_lib.study.report import open_report, preview, publish, require_room
+from loclearn_lib.study.reuse import finished_chapter, keep, restore
 from loclearn_lib.study.sources import Sources
 
-_OVERVIEW = "overview"
+_OVERVIEW, _BENCHMARKS = "overview", "benchmarks"
 _DEMO = (
     "They are generated scenes, which show that the code runs and decide nothing about the papers."
 )
@@ -69,15 +70,20 @@ def run_study(
             print(f"{name}: left out; to run it, {DEEP_HINT}", file=sys.stderr)
 
     records: Records = {}
-    origin = {"commit": commit(), "command": command(chapters, profile, overrides)}
+    origin: dict[str, Any] = {"commit": commit(), "command": command(chapters, profile, overrides)}
+    origin["profile"] = profile and Path(profile).resolve().name
     with tempfile.TemporaryDirectory(prefix="loclearn-") as temporary:
         (staged := Path(temporary, "staged")).mkdir()
         for chapter in planned:
             if "report" in chapter.parameters:
                 chapter.parameters["report"] = tempfile.mkdtemp(dir=temporary)
                 preview(staged, records, out, Path(chapter.parameters["report"]))
-            record = _run_chapter(chapter, inputs.get(chapter.name), staged, origin)
-            records[chapter.name] = record | {"profile": profile and Path(profile).resolve().name}
+            # Timings are there to be taken again, by whoever names their chapter.
+            anew = chapter.name == _BENCHMARKS and _BENCHMARKS in chapters
+            record = _outputs(chapter, staged, anew) | {"data": inputs.get(chapter.name)} | origin
+            ran = shown_cells(read_notebook(staged / "notebooks" / chapter.notebook.name))
+            cells = with_current_prose(ran, chapter.notebook) or ran
+            records[chapter.name] = write_chapter(staged, chapter.name, cells, record)
         publish(staged, records, out, list(sources.notebooks()))
     return out / "index.html"
 
@@ -109,13 +115,24 @@ def _describe_data(chapter: Planned) -> dict[str, Any] | None:
     negatives = max(chapter.parameters.get("negative_photos", 0), 100)
     data = data_of(chapter.parameters | {"negative_photos": negatives})
     photos = len(read_data(find_data(chapter.parameters["data"])[1]))
-    note = _DEMO if data.is_demo else _VOC.get(photos, "") * ("voc" in data.name.lower())
+    is_voc = "voc" in data.name.lower() and photos in _VOC
+    note = _DEMO if data.is_demo else _VOC[photos] if is_voc else ""
     return {"name": data.name, "fingerprint": data.digest(), "photos": photos, "note": note}
 
 
-def _run_chapter(
-    chapter: Planned, data: dict[str, Any] | None, staged: Path, origin: dict[str, str]
-) -> dict[str, Any]:
+def _outputs(chapter: Planned, staged: Path, anew: bool) -> dict[str, Any]:
+    """Put a chapter's notebook, tables and figures into `staged`, and say how they were made."""
+    entry = finished_chapter(chapter)
+    if entry and not anew and (record := restore(entry, staged)):
+        print(f"{chapter.name}: unchanged, so taken from the cache", file=sys.stderr)
+        return record
+    record = _run_chapter(chapter, staged)
+    if entry:
+        keep(entry, staged, record)
+    return record
+
+
+def _run_chapter(chapter: Planned, staged: Path) -> dict[str, Any]:
     print(f"{chapter.name}: running {chapter.notebook}", file=sys.stderr)
     before = set(staged.rglob("*"))
     executed = staged / "notebooks" / chapter.notebook.name
@@ -129,20 +146,13 @@ def _run_chapter(
         kept = shutil.copy(executed, cache_dir() / "failed-notebooks")
         raise ChapterFailed(f"{error} (the notebook so far: {kept})") from None
     print(f"{chapter.name}: done in {usage.seconds:.0f} s", file=sys.stderr)
-
-    notebook = nbformat.read(executed, as_version=4)
-    record = {
+    written = (path for path in set(staged.rglob("*")) - before if path.is_file())
+    return {
         "notebook": chapter.notebook.name,
-        **title_and_summary(notebook, chapter.name),
-        **for_the_front_page(notebook),
         "parameters": {k: v for k, v in chapter.parameters.items() if k not in PLACES},
         "seeds": chapter.parameters.get("seeds") or [chapter.parameters.get("seed", 0)],
-        "data": data,
         "seconds": round(usage.seconds, 1),
         "peak_memory_gb": round(usage.peak_bytes / 1e9, 2),
         **environment(),
-        **origin,
+        "files": sorted(path.relative_to(staged).as_posix() for path in written),
     }
-    (staged / f"{chapter.name}.html").write_text(chapter_page(notebook, record), "utf-8")
-    written = (path for path in set(staged.rglob("*")) - before if path.is_file())
-    return record | {"files": sorted(path.relative_to(staged).as_posix() for path in written)}

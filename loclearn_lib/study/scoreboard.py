@@ -16,6 +16,7 @@ from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.localization.loclearn import LocLearn, locate_together
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import PASCAL_IOU, Estimate, bootstrap, overlaps, soft_correct
+from loclearn_lib.runtime.cache import cached_parts
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.setups import comes_fitted, setup
 from loclearn_lib.study.given_boxes import boxes_by_replicate
@@ -65,7 +66,7 @@ class Scoreboard:
         ready = not known or (isinstance(model, str) and comes_fitted(model))
         localizer = setup(model, **self.settings) if isinstance(model, str) else model.but()
         localizer = localizer.with_seed(self.seeds[0] if seed is None else seed)
-        return localizer if ready else localizer.fit(known)
+        return localizer if ready else _fitted(localizer, known)
 
     def run(self, *names: str, replicates: int | None = None, **models: Localizer) -> None:
         """Fit and run named setups and a user's `models`, for the first `replicates` of the seeds."""
@@ -220,41 +221,18 @@ class Scoreboard:
         return list(dict.fromkeys(["whole", "centre", *(setups or self.boxes)]))
 
 
+@cached_parts
+def _fitted(localizer: Localizer, sets: Sequence[PhotoSet]) -> Localizer:
+    return localizer.fit(sets)
+
+
 def paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimate:
-    """The difference of (replicates, N) values by set, on the replicates that both have.
-
-    Parameters
-    ----------
-    first, second : for each set, such an array.
-
-    Returns
-    -------
-    An `Estimate` of the first less the second.
-
-    Examples
-    --------
-    >>> paired([np.ones((2, 5))], [np.zeros((1, 5))]).value
-    1.0
-    """
+    """The difference of (replicates, N) values by set, on the replicates that both have."""
     return bootstrap([1.0 * a[: len(b)] - b[: len(a)] for a, b in zip(first, second, strict=True)])
 
 
 def in_words(difference: Estimate) -> str:
-    """A paired difference as the end of a sentence such as "Against c, setup d …".
-
-    Parameters
-    ----------
-    difference : an `Estimate` in points.
-
-    Returns
-    -------
-    The words.
-
-    Examples
-    --------
-    >>> in_words(Estimate(2, 1, 3))
-    'is better by 2.0 points (+1.0 to +3.0)'
-    """
+    """A paired difference as the end of a sentence such as "Against c, setup d …"."""
     size = f"{abs(difference.value):.1f} points ({difference.low:+.1f} to {difference.high:+.1f})"
     if difference.low <= 0 <= difference.high:
         return f"is not clearly different, at {difference:+.1f} points"

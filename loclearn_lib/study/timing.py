@@ -11,61 +11,19 @@ from threadpoolctl import threadpool_limits
 
 
 def best_time(function: Callable[[], object], repeats: int = 5) -> float:
-    """The least of several wall times in seconds, on one thread. Repeats leave compiling out.
-
-    Parameters
-    ----------
-    function, repeats : what to call, and how often.
-
-    Returns
-    -------
-    Seconds.
-
-    Examples
-    --------
-    >>> best_time(lambda: sum(range(99))) > 0
-    True
-    """
+    """The least of several wall times in seconds, on one thread. Repeats leave compiling out."""
     with threadpool_limits(1):
         return min(timeit.repeat(function, number=1, repeat=repeats))
 
 
 def cold_time(function: Callable[[], object]) -> float:
-    """One wall time with an empty cache. Workers that already run do not see it.
-
-    Parameters
-    ----------
-    function : what to call.
-
-    Returns
-    -------
-    Seconds.
-
-    Examples
-    --------
-    >>> cold_time(lambda: sum(range(99))) > 0
-    True
-    """
+    """One wall time with an empty cache. Workers that already run do not see it."""
     with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, LOCLEARN_CACHE=empty):
         return best_time(function, 1)
 
 
 def peak_bytes(function: Callable[[], object]) -> int:
-    """The most memory that a call holds at once, beyond what was there before it.
-
-    Parameters
-    ----------
-    function : what to call.
-
-    Returns
-    -------
-    Bytes.
-
-    Examples
-    --------
-    >>> peak_bytes(lambda: bytes(10**6)) >= 10**6
-    True
-    """
+    """The most memory that a call holds at once, beyond what was there before it."""
     tracemalloc.start()
     try:
         function()

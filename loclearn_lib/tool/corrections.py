@@ -9,10 +9,10 @@ import numpy as np
 
 from loclearn_lib.data.annotations import UNNAMED, Instance, class_name
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import Note, as_drawn, as_written
+from loclearn_lib.data.given import as_drawn, as_written
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import InputError, Note
 from loclearn_lib.tool.preparing import check_class
 
 

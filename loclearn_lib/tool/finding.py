@@ -9,19 +9,21 @@ import pandas as pd
 
 from loclearn_lib.data.annotations import UNNAMED, Instance
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import Note, Paths, readable
 from loclearn_lib.export.output import LOCALIZE_COLUMNS, write_result
 from loclearn_lib.localization.localizer import Localizer
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError, Notes
+from loclearn_lib.runtime.errors import InputError, Note, Notes
+from loclearn_lib.runtime.extras import DEEP_HINT, has_deep_extra
 from loclearn_lib.tool.corrections import read_corrections
 from loclearn_lib.tool.identity import followed, stamp
 from loclearn_lib.tool.job import Job, boxes_of
-from loclearn_lib.tool.memory import Memory, note_kept, note_unused
-from loclearn_lib.tool.methods import choose, has_deep_extra, shipped
+from loclearn_lib.tool.memory import Memory, note_kept, note_unused, without_negatives
+from loclearn_lib.tool.methods import choose, shipped
 from loclearn_lib.tool.preparing import (
+    Paths,
     check_options,
     check_places,
     find_files,
+    readable,
     start_workers,
 )
 
@@ -59,8 +61,8 @@ def localize(
     pin : a label file with boxes to keep, which also say which object is meant.
     top, min_score : the most boxes in a photo, and the least score of a box.
     out, formats, label : a folder for `boxes.csv`, the gallery and label files, and the class's name.
-        A rerun into that folder keeps the pins, the formats and the class, unless it names others.
-    fresh : whether to forget those three.
+        A rerun into that folder keeps the pins, negatives, formats and class, unless it names others.
+    fresh : whether to forget those.
     jobs, scheduler : as `use_workers` takes them, except that 0 jobs means at most eight.
     device : where DINOv2 runs: "cpu", "cuda" or "mps". By default it takes a GPU if one works.
 
@@ -86,6 +88,8 @@ def localize(
     check_places(out, formats or (), inputs)
     earlier = Job() if out is None or fresh else Memory.read(Path(out), None, named).job
     label = label or next(iter(earlier.groups), UNNAMED)
+    if negatives is None and earlier.negatives:
+        named, others = without_negatives(named, earlier, notes.add)
     formats = earlier.formats if formats is None else tuple(sorted(formats))
     check_places(out, formats, inputs)
     new_pins = None if pin is None else read_corrections(pin, named, {label: named}, notes.add)
@@ -98,10 +102,13 @@ def localize(
             "More photos of the same kind of thing give better boxes: twenty or more is best."
         )
     job = Job({e.name: e.photo.path for e in photos}, {label: []}, formats=tuple(formats))
+    job = replace(job, negatives=tuple(entry.photo.path for entry in without))
     if new_pins or earlier.given:
         job = replace(job, stamps={name: stamp(path) for name, path in job.photos.items()})
         given = {job.key(name): x for name, x in (new_pins or {}).items() if name in job.photos}
-        job = replace(job, given=given if new_pins else followed(earlier.given, job.stamps))
+        names = dict.fromkeys(earlier.groups, label)
+        kept = {key: x.renamed(names) for key, x in followed(earlier.given, job.stamps).items()}
+        job = replace(job, given=given if new_pins else kept)
         note_unused(job, {}, notes.add)
     note_kept(earlier, job, notes.add)
     pins = {name: x.kept for name, x in job.by_name(job.given).items()} if job.given else {}
@@ -127,7 +134,7 @@ def _with_outlines(found: Dataset, pins: Mapping[str, Sequence[Instance]]) -> Da
 
 def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:
     better = "leave out --features" if has_deep_extra() else DEEP_HINT
-    hint = f" For dino, which also finds small objects, {better}." * (features != "dino")
+    hint = "" if features == "dino" else f" For dino, which also finds small objects, {better}."
     note(f"Using the {features} features.{hint}")
     if caveat := getattr(localizer, "caveat", ""):
         note(caveat)
@@ -137,12 +144,11 @@ def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:
 def _confident(found: Dataset, min_score: float, note: Note) -> Dataset:
     entries = []
     for entry in found:
-        rounded = (replace(i, score=round(i.score or 0, 4)) for i in entry.instances)
-        kept = (
-            i
-            for i in rounded
-            if (i.score or 0) >= max(min_score, _LEAST_LATER_SCORE * (i.rank != 1))
-        )
+        kept = []
+        for i in entry.instances:
+            least = min_score if i.rank == 1 else max(min_score, _LEAST_LATER_SCORE)
+            if (score := round(i.score or 0, 4)) >= least:
+                kept.append(replace(i, score=score))
         entries.append(replace(entry, instances=tuple(kept)))
     if left_out := sum(not entry.instances for entry in entries):
         note(f"No box scores {min_score:g} or more in {left_out:,} of the photos.")

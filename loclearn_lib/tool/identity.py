@@ -16,7 +16,9 @@ def stamp(path: Path) -> Stamp:
 
 
 def is_unchanged(path: Path, then: Stamp) -> bool:
-    return path.is_file() and (path.stat().st_mtime_ns == then[1] or stamp(path)[0] == then[0])
+    return path.is_file() and (
+        path.stat().st_mtime_ns == then[1] or then[0] in ("", stamp(path)[0])
+    )
 
 
 def key(digest: str, name: str) -> str:

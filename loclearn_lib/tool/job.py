@@ -10,8 +10,8 @@ import numpy as np
 from loclearn_lib.boxes import best_iou
 from loclearn_lib.data.annotations import Annotated, Instance
 from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.formats.holdout import held_out
 from loclearn_lib.data.formats.writer import is_labelled
-from loclearn_lib.data.holdout import held_out
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.instances import distinct
 from loclearn_lib.localization.result import Result

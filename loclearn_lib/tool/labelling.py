@@ -3,27 +3,27 @@
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from loclearn_lib.data.annotations import UNNAMED, class_name
 from loclearn_lib.data.dataset import Dataset
-from loclearn_lib.data.inputs import Note, Paths, readable
 from loclearn_lib.data.reading import Labels
 from loclearn_lib.export.output import MODEL, write_result
 from loclearn_lib.localization.result import Result
-from loclearn_lib.runtime.errors import InputError, Notes
+from loclearn_lib.runtime.errors import InputError, Note, Notes
 from loclearn_lib.tool.corrections import Correction, Corrections, edit_count, read_corrections
 from loclearn_lib.tool.identity import stamp
 from loclearn_lib.tool.job import Job
-from loclearn_lib.tool.memory import Memory, note_kept, note_unused
+from loclearn_lib.tool.memory import Memory, note_kept, note_unused, without_negatives
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import (
+    Paths,
     check_options,
     check_places,
     check_share,
     find_files,
+    readable,
     start_workers,
 )
 from loclearn_lib.tool.store import claimed
@@ -104,7 +104,7 @@ def label_photos(
                 " --using, give --fresh too"
             )
         if negatives is None and earlier.negatives:
-            named, others = _without_negatives(named, earlier, notes.add)
+            named, others = without_negatives(named, earlier, notes.add)
         check_places(out, job.formats, [*named.values(), *others.values()], with_model=True)
         start_workers(jobs, scheduler, device)
 
@@ -128,14 +128,14 @@ def label_photos(
         job = replace(
             job,
             negatives=tuple(photo.path for photo in against),
-            given=_given(job, {} if fresh else memory.job.given, given),
+            given=_given(job, {} if fresh else memory.job.given, given, notes.add),
         )
         corrections = job.by_name(job.given) | job.by_name(memory.edits)
         # A class keeps its number for as long as the folder is about the same things.
         same = not fresh and using is None and job.by_folder == earlier.by_folder
         declared = [c for c in memory.job.declared if same or c in job.classes(corrections)]
         job = replace(job, declared=tuple(declared)).numbered(corrections)
-        note_kept(earlier, job, notes.add)
+        note_kept(replace(earlier, using=earlier.using and using is None), job, notes.add)
         note_unused(job, memory.edits, notes.add)
 
         model = saved or job.learn(model, corrections)
@@ -157,21 +157,6 @@ def label_photos(
     return result
 
 
-def _without_negatives(
-    named: dict[str, Path], earlier: Job, note: Note
-) -> tuple[dict[str, Path], dict[str, Path]]:
-    """The photos, and the earlier run's negatives, whose folder may lie among them."""
-    others = {str(path): path for path in earlier.negatives if path.is_file()}
-    if gone := len(earlier.negatives) - len(others):
-        note(f"{gone:,} of the last run's negatives are gone: give --negatives again.")
-    files = set(map(realpath, others.values()))
-    if not (named := {name: path for name, path in named.items() if realpath(path) not in files}):
-        raise InputError(
-            "all the photos were negatives in the last run: give --fresh to forget that"
-        )
-    return named, others
-
-
 def _with_photos(job: Job, photos: Dataset, groups: Mapping[str, set[str]]) -> Job:
     paths = {entry.name: entry.photo.path for entry in photos}
     members = {kind: [name for name in paths if name in names] for kind, names in groups.items()}
@@ -184,12 +169,24 @@ def _with_photos(job: Job, photos: Dataset, groups: Mapping[str, set[str]]) -> J
 
 
 def _given(
-    job: Job, earlier: Corrections, new: Mapping[bool, Corrections]
+    job: Job, earlier: Corrections, new: Mapping[bool, Corrections], note: Note
 ) -> dict[str, Correction]:
-    """New pins take the place of the earlier pins, and new finished photos of the earlier such."""
-    kept = [(key, x) for key, x in earlier.items() if x.finished not in new]
-    kept += [(job.key(n), x) for some in new.values() for n, x in some.items() if n in job.photos]
-    return dict(sorted(kept, key=lambda pair: pair[1].finished))  # so that a finished photo wins
+    """New pins take the place of the earlier pins, and new finished photos of the earlier such.
+
+    In one photo the newer file counts, and of two new files that of finished photos.
+    """
+    given = {key: x for key, x in earlier.items() if x.finished not in new}
+    for finished in sorted(new):
+        given |= {job.key(name): x for name, x in new[finished].items() if name in job.photos}
+    lost = [
+        key for key, x in earlier.items() if key not in given or given[key].finished != x.finished
+    ]
+    if lost:
+        note(
+            f"An earlier --pin or --checked no longer counts in {len(lost):,} of the photos, such as"
+            f" {lost[0].partition(' ')[2]}: give its file again to have it back."
+        )
+    return given
 
 
 def _saved(path: str | Path, label: str | None) -> "MaskLocalizer":
@@ -228,8 +225,8 @@ def _groups(
 
 
 def _note_outcome(job: Job, model: "MaskLocalizer", result: Dataset, note: Note) -> None:
-    for kind, concept in () if job.using else model.concepts.items():
-        if concept.doubt:
+    for kind, concept in model.concepts.items():
+        if concept.doubt and not job.using:
             prefix = f"{kind}: " if len(job.groups) > 1 else ""
             note(f"{prefix}{concept.doubt} Give a few boxes to --pin.")
     if empty := sum(not (entry.instances or entry.complete) for entry in result):

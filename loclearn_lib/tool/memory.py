@@ -6,6 +6,7 @@ corrections as they were last written out, so that the folder can do without the
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from os.path import realpath
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,10 +14,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from loclearn_lib.data.annotations import UNNAMED, class_name
 from loclearn_lib.data.folders import MANIFEST
-from loclearn_lib.data.inputs import Note
 from loclearn_lib.export.manifest import Manifest
 from loclearn_lib.export.output import MODEL
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import InputError, Note
 from loclearn_lib.tool.corrections import Correction, Corrections, Draw, renamed
 from loclearn_lib.tool.identity import Stamp, absolute, followed, relative
 from loclearn_lib.tool.job import MIN_SCORE, Job
@@ -84,6 +84,21 @@ class Memory:
         edits = {key: edit.renamed(names) for key, edit in self.edits.items()}
         sample = {key: x._replace(shown=renamed(x.shown, names)) for key, x in self.sample.items()}
         return replace(self, job=job, edits=edits, sample=sample)
+
+
+def without_negatives(
+    named: dict[str, Path], earlier: Job, note: Note
+) -> tuple[dict[str, Path], dict[str, Path]]:
+    """The photos, and the earlier run's negatives, whose folder may lie among them."""
+    others = {str(path): path for path in earlier.negatives if path.is_file()}
+    if gone := len(earlier.negatives) - len(others):
+        note(f"{gone:,} of the last run's negatives are gone: give --negatives again.")
+    files = set(map(realpath, others.values()))
+    if not (named := {name: path for name, path in named.items() if realpath(path) not in files}):
+        raise InputError(
+            "all the photos were negatives in the last run: give --fresh to forget that"
+        )
+    return named, others
 
 
 def note_kept(earlier: Job, job: Job, note: Note) -> None:

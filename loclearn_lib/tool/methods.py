@@ -1,6 +1,5 @@
 """The ways to find boxes, and the parameters that ship for each."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -9,32 +8,14 @@ from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_dat
 from loclearn_lib.data.sets import as_sets
 from loclearn_lib.localization.classic import Classic
 from loclearn_lib.localization.localizer import Localizer
-from loclearn_lib.runtime.errors import DEEP_HINT, InputError
+from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.extras import DEEP_HINT, has_deep_extra
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
 
 FEATURES = ("classic", "dino")
 _SHIPPED = Path(__file__).with_name("shipped")
-
-
-def has_deep_extra() -> bool:
-    """Whether PyTorch and transformers are installed. It imports neither.
-
-    Parameters
-    ----------
-    None.
-
-    Returns
-    -------
-    True if `dino` can run.
-
-    Examples
-    --------
-    >>> choose(None, None) == ("dino" if has_deep_extra() else "classic")
-    True
-    """
-    return all(find_spec(package) for package in ("torch", "transformers"))
 
 
 def choose(features: str | None, model: str | None) -> str:

@@ -17,7 +17,7 @@ from pycocotools import mask as coco_masks
 
 from loclearn_lib import InputError, read_dataset
 from loclearn_lib.data import Annotated, Dataset, Instance, Photo, read_voc
-from loclearn_lib.data.inputs import read_pins
+from loclearn_lib.data.given import read_pins
 from loclearn_lib.data.reading import read_folder_of_sets
 from loclearn_lib.tool import evaluate
 
@@ -420,7 +420,7 @@ def test_predictions_take_their_ids_and_numbers_from_the_truth(make):
 )
 def test_another_format_is_refused_with_the_list_of_those_that_are_read(name, content, make):
     make({name: content})
-    with pytest.raises(InputError, match="formats that are read are CSV, COCO"):
+    with pytest.raises(InputError, match="formats that are read are a CSV of boxes, COCO"):
         read_dataset(name.partition("/")[0])
 
 
@@ -523,3 +523,88 @@ def test_damaged_labels_give_a_result_or_an_input_error(name, make, tmp_path):
         for call in (read_dataset, lambda labels: evaluate(labels, labels)):
             with suppress(InputError):
                 call(name)
+
+
+def drawn_in_labelme(*shapes):
+    return {"imagePath": "a.jpg", "imageWidth": 200, "imageHeight": 100, "shapes": shapes}
+
+
+def via(attributes, **project):
+    region = {"shape_attributes": {"name": "rect", "x": 20, "y": 10, "width": 40, "height": 40}}
+    photo = {"filename": "a.jpg", "regions": [region | {"region_attributes": attributes}]}
+    return {"_via_img_metadata": {"a": photo}, **project}
+
+
+RECTANGLE = {"label": "bee", "shape_type": "rectangle", "points": [[20, 10], [60, 50]]}
+TRIANGLE = {"label": "bee", "points": [[20, 10], [60, 10], [40, 50]]}
+OPTIONS = {"region": {"class": {"options": {"1": "bee"}}}}
+DOTA_ROW = "20 10 60 10 60 50 20 50 bee"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.json": drawn_in_labelme(RECTANGLE, TRIANGLE | {"label": "__ignore__"})},
+        {"a.json": drawn_in_labelme(RECTANGLE | {"group_id": 1}, TRIANGLE | {"group_id": 1})},
+        {
+            "a.json": drawn_in_labelme(RECTANGLE),
+            "classes.txt": "bee",
+            "labels.txt": "__ignore__\nbee",
+        },
+        {"t.json": via({"name": "bee", "type": "unknown"})},
+        {"t.json": via({"class": "1"}, _via_attributes=OPTIONS)},
+        {"t.json": coco({"bbox": BOX, "bbox_mode": 0})},
+        {"t.csv": "file,xmin,ymin,xmax,ymax,class,name\na.jpg,20,10,60,50,0,bee"},
+        {"license_1.jpg": None, "license_1.txt": ROW, "data.yaml": NAMES},
+        {"train/images/b.jpg": None, "train/labelTxt/b.txt": DOTA_ROW, "val/labelTxt/c.txt": ""},
+    ],
+)
+def test_what_tools_add_to_a_box_leaves_one_box(files, make):
+    make({f"set/{name}": content for name, content in (files | {"a.jpg": None}).items()})
+    assert objects(read_dataset("set")) == [("bee", BOX)]
+
+
+def test_a_polygon_on_the_border_is_no_key_point_and_no_track(make):
+    for row, box in (
+        ("0 0 0.3 0.6 0.3 0.6 0.7 0 0.7", (0, 30, 120, 70)),
+        ("0 0.4 0.3 0.6 0.3 0.5 1", (80, 30, 120, 100)),
+    ):
+        make({"a.jpg": None, "a.txt": row})
+        assert objects(read_dataset("a.txt")) == [("", box)]
+
+
+@pytest.mark.parametrize(("points", "depth"), [(1, 3), (2, 2), (2, 3), (3, 3)])
+def test_few_key_points_are_told_from_small_polygons(points, depth, make):
+    rng = np.random.default_rng(0)
+    centres, sizes = rng.uniform(0.25, 0.75, (30, 2)), rng.uniform(0.05, 0.3, (30, 2))
+    inner = centres[:, None] + sizes[:, None] * rng.uniform(-0.5, 0.5, (30, points, 2))
+    inner = np.dstack([inner, rng.uniform(0.5, 1, (30, points))])[..., :depth]
+    corners = centres[:, None] + sizes[:, None] / 2 * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
+    for rows in (np.hstack([centres, sizes, inner.reshape(30, -1)]), corners.reshape(30, -1)):
+        make({"a.jpg": None, "a.txt": "\n".join(f"0 {' '.join(map(str, row))}" for row in rows)})
+        expected = corners[:, ::2].reshape(30, 4) * (200, 100, 200, 100)
+        np.testing.assert_allclose(read_dataset("a.txt")[0].boxes(), expected, atol=0.01)
+
+
+def test_cvat_keeps_empty_frames_and_the_subsets_of_a_project_apart(make):
+    box = 'xtl="20" ytl="10" xbr="60" ybr="50"'
+    meta = "<meta><task><start_frame>0</start_frame><stop_frame>2</stop_frame></task></meta>"
+    track = f'<track label="bee"><box frame="1" {box}/></track>'
+    images = "".join(f'<image name="a.jpg" subset="{name}"/>' for name in ("Train", "Test"))
+    make({"v.xml": f"<annotations>{meta}{track}</annotations>"})
+    make({"p.xml": f"<annotations>{images}</annotations>"})
+    assert [len(entry.instances) for entry in read_dataset("v.xml")] == [0, 1, 0]
+    assert [entry.name for entry in read_dataset("p.xml")] == ["Train/a.jpg", "Test/a.jpg"]
+
+
+def test_shares_for_pixels_and_an_angle_for_a_confidence_are_refused(make):
+    make(
+        {
+            "a.jpg": None,
+            "t.json": coco({"bbox": [0.4, 0.3, 0.2, 0.4]}),
+            "a.txt": "0 .3 .3 .2 .1 1.57",
+        }
+    )
+    for file, cause in (("t.json", "shares of the photo"), ("a.txt", "no confidence")):
+        with pytest.raises(InputError, match=cause):
+            read_dataset(file)

@@ -109,7 +109,7 @@ def test_meta_training_survives_saving(tiny, tmp_path):
 def test_the_cue_plugs_into_loclearn(tiny, demo):
     cues = [Normalised(Dino(Backbone(tiny)), power=1, components=4, whiten=True)]
     model = LocLearn(proposer=RandomWindows(), cues=cues, n_windows=8, tuning_trials=4)
-    found = model.fit(demo.meta_sets[:2]).predict(demo.test_sets[0].photos)
+    found = model.fit(demo.meta_sets[:2]).locate(demo.test_sets[0].photos).trace
     assert found.boxes.shape == (6, 4) and found.lower_bounds[0] <= found.energies[0]
 
 

@@ -7,7 +7,7 @@ from scipy.optimize import LinearConstraint, minimize
 from loclearn_lib import InputError
 from loclearn_lib.boxes import best_iou
 from loclearn_lib.cues import SurfWords
-from loclearn_lib.data import Dataset, load_splits
+from loclearn_lib.data import Annotated, Dataset, Instance, load_splits
 from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector, rank
 from loclearn_lib.ess.grid import WordGrid
 from loclearn_lib.ess.root_features import root_features
@@ -89,27 +89,35 @@ def test_score_maps_and_root_features_match_plain_counts():
 @pytest.mark.parametrize("kind", [StructuredDetector, BinaryDetector, RerankedDetector])
 def test_detectors_learn_and_survive_saving(kind, splits, words, tmp_path):
     photos = [entry.photo for entry in splits.train]
-    detector = kind(words=words, count=2).fit(photos, [e.boxes("truck") for e in splits.train])
-    found = detector.predict(photos)
+    detector = kind(words=words, count=2).fit(Dataset(splits.train).of_class("truck"))
+    found = detector.locate(photos, top=2).detections
     assert rank(found, splits.train, "truck").area()[0] > 0.15
     assert all(len(one.boxes) in (1, 2) and one.scores[0] >= one.scores[-1] for one in found)
 
     detector.save(tmp_path / "truck.npz")
-    again = kind.load(tmp_path / "truck.npz").predict([str(photo.path) for photo in photos[:3]])
-    assert [one.boxes.tolist() for one in again] == [one.boxes.tolist() for one in found[:3]]
+    again = kind.load(tmp_path / "truck.npz").locate(
+        [str(photo.path) for photo in photos[:3]], top=2
+    )
+    assert [one.boxes.tolist() for one in again.detections] == [
+        one.boxes.tolist() for one in found[:3]
+    ]
 
 
 def test_bad_training_data_and_files_are_named(splits, words, tmp_path):
     photos = [entry.photo for entry in splits.train[:2]]
+
+    def known(boxes):
+        objects = (tuple(Instance("bee", "", box) for box in some) for some in boxes)
+        return Dataset(list(map(Annotated, photos, objects)))
+
     for boxes, cause in (
-        ([[]], "2 photos but 1"),
         ([[], []], "at least one photo with a box"),
         ([[[5, 5, 1, 9]], []], photos[0].path.name),
         ([[[1, 1, 90, 90]]] * 2, "photos without the object"),
     ):
         with pytest.raises(InputError, match=cause):
-            BinaryDetector(words=words).fit(photos, boxes)
-    StructuredDetector(words=words).fit(photos, [[[1, 1, 90, 90]], []]).save(tmp_path / "a.npz")
+            BinaryDetector(words=words).fit(known(boxes))
+    StructuredDetector(words=words).fit(known([[[1, 1, 90, 90]], []])).save(tmp_path / "a.npz")
     np.savez(tmp_path / "b.npz", format=99, kind="BinaryDetector")
     (tmp_path / "c.npz").write_text("hello")
     for name, cause in zip(

@@ -11,7 +11,8 @@ from pycocotools.coco import COCO
 
 from loclearn_lib import Dataset, read_dataset, setup
 from loclearn_lib.cli import main
-from loclearn_lib.data import Annotated, Instance, Photo, holdout
+from loclearn_lib.data import Annotated, Instance, Photo
+from loclearn_lib.data.formats import holdout
 from loclearn_lib.export import write_result
 from loclearn_lib.tool import methods
 

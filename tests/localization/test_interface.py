@@ -20,13 +20,10 @@ from loclearn_lib.localization import (
     Division,
     Learning,
     Weights,
-    conquer,
-    divide,
     greedy_selection,
 )
 from loclearn_lib.objectness import RandomWindows
 from loclearn_lib.setups import comes_fitted
-from loclearn_lib.tool import load_method
 
 SMALL = {"n_windows": 12, "total_windows": 30, "surf_words": 64, "tuning_trials": 4}
 NAMES = [
@@ -91,7 +88,6 @@ def test_every_setup_of_the_committed_report_has_its_name():
         (lambda: setup("d:bits=3"), "'d' has no option 'bits=3'"),
         (lambda: setup("l:W=x"), "no option 'W=x'"),
         (lambda: setup("d", windows=3), "unknown setting 'windows'"),
-        (lambda: load_method("clasic"), "unknown features 'clasic'"),
         (lambda: setup("d").fit([]), "at least one PhotoSet"),
         (lambda: setup("centre").locate([]), "no photos"),
     ],
@@ -151,7 +147,10 @@ def test_fit_writes_parameters_that_localize_takes(demo, tmp_path, monkeypatch):
 def test_turning_objectness_on_or_off_changes_the_boxes(model, demo):
     blind = model.but(use_objectness=False).fit(demo.meta_sets)
     for fitted in (model, blind):
-        on, off = (fitted.but(use_objectness=x).predict_sets(demo.test_sets) for x in (True, False))
+        on, off = (
+            [one.trace for one in fitted.but(use_objectness=x).locate_sets(demo.test_sets)]
+            for x in (True, False)
+        )
         assert on[0].costs["objectness term"].any() and not off[0].costs["objectness term"].any()
         assert any((a.boxes != b.boxes).any() for a, b in zip(on, off, strict=True))
 
@@ -176,9 +175,9 @@ def test_an_explanation_gives_the_differences_of_the_energy(codes, model, demo):
 def test_division_learns_where_it_is_told_to(learns_in, parts, final, model, demo):
     weights = replace(model.weights, appearance={"hog": 2.0})
     models = model, model.but(learning=Learning(2), weights=weights)
-    (divided,) = divide(models[1], demo.test_sets[:1], 200)
+    (divided,) = models[1].but(division=Division(200)).divided(demo.test_sets[:1])
     assert (divided.first_labels != divided.last_labels).any()
-    (expected,) = conquer(models[final], [divided], learned=parts)
+    expected = models[final].trace_of(divided.final(learned=parts))
     found = models[1].but(division=Division(200, learns_in)).locate(demo.test_sets[0]).trace
     assert (found.windows == expected.windows).all() and np.array_equal(
         found.labels, expected.labels

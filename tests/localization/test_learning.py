@@ -8,9 +8,8 @@ from sklearn.svm import LinearSVC
 from loclearn_lib import DistanceCRF
 from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
 from loclearn_lib.localization.fixed_negatives import FixedNegatives
-from loclearn_lib.localization.loop import Loop
+from loclearn_lib.localization.loop import Loop, vote
 from loclearn_lib.localization.svm import train_svm
-from loclearn_lib.localization.voting import vote
 
 
 @pytest.mark.parametrize("cost", [0.3, 3, 100])

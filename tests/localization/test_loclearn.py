@@ -11,35 +11,28 @@ from loclearn_lib.distances import DistanceOverlap, OverlapBound
 from loclearn_lib.inference import TablesTooLarge
 from loclearn_lib.localization import (
     FILLS,
+    Codes,
+    Division,
     Learning,
     Problem,
     PrunedSet,
     Pruning,
     Weights,
-    conquer,
-    divide,
-    localize_sparsely,
-    with_binary_codes,
-)
-from loclearn_lib.localization.headroom import (
-    ADAPTATIONS,
-    EXAMPLES,
-    adapted_further,
-    with_true_positives,
 )
 from loclearn_lib.metrics import overlaps
 from loclearn_lib.objectness import Proposals
 from loclearn_lib.runtime import use_workers
 from loclearn_lib.study import Scoreboard
+from loclearn_lib.study.headroom import ADAPTATIONS, EXAMPLES, adapted_further, with_true_positives
 
 
 def boxes(model, sets):
-    return [found.boxes.tolist() for found in model.predict_sets(sets)]
+    return [found.boxes.tolist() for found in model.locate_sets(sets)]
 
 
 def test_it_finds_more_objects_than_a_blind_box(model, demo):
     board = Scoreboard(demo.test_sets)
-    board.add("d", [[found.boxes for found in model.predict_sets(demo.test_sets)]])
+    board.add("d", [[found.boxes for found in model.locate_sets(demo.test_sets)]])
     assert board.gain("d", "centre").low > 0
 
 
@@ -54,11 +47,11 @@ def test_boxes_depend_on_neither_the_truth_the_workers_nor_the_cache(
         assert boxes(model, [replace(s, truth=()) for s in sets]) == expected
     finally:
         use_workers(1)
-    assert list(tmp_path.glob("*/solve_problem/*.npz"))
+    assert list(tmp_path.glob("*/traces/*.npz"))
 
 
 def test_paths_and_a_single_photo_work(model, demo):
-    found = model.predict([str(demo.test_sets[0].photos[0].path)])
+    found = model.locate([str(demo.test_sets[0].photos[0].path)]).trace
     assert (found.boxes[0] == found.windows[0, found.objectness.argmax()]).all()
 
 
@@ -67,19 +60,19 @@ def test_fitting_a_copy_leaves_the_original(model, demo):
     assert set(learner.weights.appearance) == {"gist", "hog", "colour", "surf"}
     assert learner.weights.pairwise == model.weights.pairwise and not model.weights.appearance
     with pytest.raises(InputError, match="needs photos without the class"):
-        learner.predict(demo.test_sets[0].photos)
+        learner.locate(demo.test_sets[0].photos)
 
 
 def test_what_is_not_fitted_says_so(model, demo):
     for unfitted in (LocLearn(), model.but(learning=Learning(negatives="same photos"))):
         with pytest.raises(ValueError, match="fit "):
-            unfitted.predict(demo.test_sets[0].photos)
+            unfitted.locate(demo.test_sets[0].photos)
 
 
 def test_a_dense_solve_is_refused_before_any_window_is_described(model):
     huge = Proposals(np.zeros((100_000, 4)), np.zeros(100_000))
     with pytest.raises(TablesTooLarge, match="centroid"):
-        model.predict_problem(Problem([None] * 50, [huge] * 50))
+        model.trace_of(Problem([None] * 50, [huge] * 50))
 
 
 @pytest.mark.parametrize(
@@ -87,30 +80,30 @@ def test_a_dense_solve_is_refused_before_any_window_is_described(model):
 )
 def test_divide_and_conquer_is_algorithm_1(model, demo, total, part, sizes):
     small, photos = model.but(n_windows=part), demo.test_sets[0].photos
-    (divided,) = divide(small, demo.test_sets[:1], total)
+    (divided,) = (whole := small.but(division=Division(total))).divided(demo.test_sets[:1])
     parts = [divided.part(k) for k in range(len(sizes))]
     assert np.diff(divided.cuts).tolist() == sizes
     for n, photo in enumerate(photos):
         dealt = np.concatenate([p.proposals[n].windows for p in parts]).tolist()
         assert sorted(dealt) == sorted(model.proposer.propose(photo, total).windows.tolist())
-    winners = np.stack([small.predict_problem(p).boxes for p in parts], axis=1)
-    assert (conquer(small, [divided])[0].windows == winners).all()
+    winners = np.stack([small.trace_of(p).boxes for p in parts], axis=1)
+    assert (whole.locate(photos).trace.windows == winners).all()
 
 
 def test_subproblems_that_span_several_tasks_keep_their_indices(model, demo):
     large = model.but(n_windows=600, solver="centroid")
-    (divided,) = divide(large, demo.test_sets[:1], 2900)
+    (divided,) = large.but(division=Division(2900)).divided(demo.test_sets[:1])
     for k in (2, 4):  # a task holds four parts
         part = divided.part(k)
         crf = large.loop().first_crf(part.describe(large.cues)[0])
-        expected = crf.energy(large.predict_problem(part).labels[0])
+        expected = crf.energy(large.trace_of(part).labels[0])
         # Some windows tie, and which of them wins is the processor's rounding.
         assert crf.energy(divided.first_labels[k] - divided.cuts[k]) == approx(expected)
 
 
 def test_long_codes_give_nearly_the_float_tables(model, demo):
     photos = demo.test_sets[0].photos
-    coded = with_binary_codes(model, "gist", 16_384, kappa=1, cap=4)
+    coded = model.but(codes=Codes(16_384, kappa=1, exact=True, cap_=4))
     candidates = coded.candidates(photos)
     assert (candidates.features["gist"].dtype, candidates.features["gist"].shape[2]) == (
         np.uint8,
@@ -122,10 +115,11 @@ def test_long_codes_give_nearly_the_float_tables(model, demo):
 
 def test_with_nothing_pruned_every_fill_gives_the_dense_answer(model, demo):
     keep_all, photo_set = DistanceOverlap(OverlapBound(np.array([np.inf]))), demo.test_sets[0]
-    dense = model.predict(photo_set.photos)
-    (found,) = localize_sparsely(model, [photo_set], keep_all, list(FILLS))
-    assert found["stored"] == found["entries"] == 15 * 40 * 40
-    assert all((found["boxes"][fill] == dense.boxes).all() for fill in FILLS)
+    dense = model.locate(photo_set).trace
+    for fill in FILLS:
+        found = model.but(pruning=Pruning(fill, bound_=keep_all.bound)).locate(photo_set).trace
+        assert found.table_counts["stored"] == found.table_counts["entries"] == 15 * 40 * 40
+        assert (found.boxes == dense.boxes).all()
     crf = PrunedSet.build(model.loop(), model.candidates(photo_set.photos), keep_all).crf(
         "threshold"
     )
@@ -160,7 +154,7 @@ def test_true_positives_lift_a_crf_that_knows_nothing_else(kind, model, demo):
     ious = [
         [
             overlaps(b, s.truth).mean()
-            for b in with_true_positives(blind, s, ((kind, 0), (kind, 0.5)))["boxes"]
+            for b in with_true_positives(blind, s, ((kind, 0), (kind, 0.5)))
         ]
         for s in demo.test_sets[::2]
     ]
@@ -172,7 +166,7 @@ def test_adaptations_of_no_strength_agree_and_a_shape_prior_evens_the_shapes(mod
     weights = Weights(1, dict.fromkeys(model.weights.pairwise, 0.01), {"hog": 0.01})
     trials = (*((kind, 0) for kind in ADAPTATIONS), ("shape prior", 100), ("objectness", 4))
     learner = model.but(weights=weights, learning=Learning())
-    *plain, even, refitted = adapted_further(learner, demo.test_sets[0], trials)["boxes"]
+    *plain, even, refitted = adapted_further(learner, demo.test_sets[0], trials)
     assert (plain == plain[0]).all() and (refitted != plain[0]).any()
     assert Shape().describe(None, even).std() < Shape().describe(None, plain[0]).std() / 2
 

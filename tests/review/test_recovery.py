@@ -13,7 +13,7 @@ from loclearn_lib.review import serve
 @pytest.fixture
 def out(tmp_path, monkeypatch):
     install(monkeypatch)
-    monkeypatch.setattr("loclearn_lib.review.background.Background._call", lambda _, f, *x: f(*x))
+    monkeypatch.setattr("loclearn_lib.review.learner.Learner._call", lambda _, f, *x: f(*x))
     paint(tmp_path / "photos/a.png", 0)
     label_photos(tmp_path / "photos", out=tmp_path / "out", jobs=1)
     return tmp_path / "out"

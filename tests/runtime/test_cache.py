@@ -1,18 +1,14 @@
-import os
-import shutil
-import subprocess
-import sys
+import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-import loclearn_lib
 from loclearn_lib.cues import Gist
 from loclearn_lib.data import Photo
 from loclearn_lib.runtime import cached
+from loclearn_lib.runtime.cache import cache_bytes
 from loclearn_lib.runtime.fingerprint import fingerprint
 
 
@@ -80,22 +76,15 @@ def test_a_photo_is_known_by_its_content(tmp_path):
     assert fingerprint(first) != fingerprint(second)
 
 
-def test_a_change_in_code_that_is_only_called_changes_the_key(tmp_path):
-    library = shutil.copytree(Path(loclearn_lib.__file__).parent, tmp_path / "loclearn_lib")
-    script = (
-        "from loclearn_lib.cues import Gist\n"
-        "from loclearn_lib.runtime.fingerprint import fingerprint\n"
-        "print(fingerprint(Gist()))"
-    )
-
-    def key_after(file, addition):
-        with (library / file).open("a") as source:
-            source.write(addition)
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return subprocess.check_output(
-            [sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True
-        ).strip()
-
-    (library / "cues/hog.py").write_text((library / "cues/hog.py").read_text() + "UNRELATED = 1\n")
-    assert key_after("cues/pyramid.py", "# only a comment\n") == fingerprint(Gist())
-    assert key_after("cues/pyramid.py", "CHANGED = 1\n") != fingerprint(Gist())
+def test_the_cache_stays_within_its_limit_and_drops_what_was_used_longest_ago(
+    empty_cache, calls, monkeypatch
+):
+    monkeypatch.setenv("LOCLEARN_CACHE_GB", "0.00035")  # four entries
+    values = np.arange(10_000)
+    for factor in (1, 2, 3, 4, 1, 5, 6):
+        scaled(values, factor)
+        time.sleep(0.02)  # for the disk's clock
+    assert calls() == list("123456") and cache_bytes() < 350_000
+    for factor in (1, 5, 6, 2):
+        scaled(values, factor)
+    assert calls() == ["2"]

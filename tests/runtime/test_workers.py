@@ -9,7 +9,7 @@ import time
 import pytest
 
 from loclearn_lib import InputError
-from loclearn_lib.localization import conquer, divide
+from loclearn_lib.localization import Division
 from loclearn_lib.runtime import parallel_map, use_workers
 from loclearn_lib.runtime.workers import parallel_map_large
 
@@ -63,13 +63,10 @@ def test_an_unreachable_scheduler_is_named():
 
 def test_a_cluster_gives_the_local_boxes_even_if_a_worker_is_killed(model, demo, tmp_path):
     distributed = pytest.importorskip("distributed")
-    model = model.but(solver="centroid")
+    model = model.but(solver="centroid", division=Division(3000))
 
     def boxes():
-        return [
-            found.boxes.tolist()
-            for found in conquer(model, divide(model, demo.test_sets[:2], 3000))
-        ]
+        return [found.boxes.tolist() for found in model.locate_sets(demo.test_sets[:2])]
 
     address, cache = free_address(), tmp_path / "cache"  # empty, so that the workers must compute
     dask = [sys.executable, "-m", "dask"]

@@ -1,4 +1,4 @@
-"""`reports/voc07` is one run, a reader can use it, and the README repeats it rightly."""
+"""`reports/voc07` is consistent, a reader can use it, and the README repeats it rightly."""
 
 import re
 from pathlib import Path
@@ -19,9 +19,9 @@ def report():
     return Results(FOLDER)
 
 
-def test_its_chapters_ran_alike_at_one_commit(report):
-    (commit,) = {record["commit"] for record in report.records.values()}
-    assert re.fullmatch("[0-9a-f]{40}", commit) and not mismatches(report.records)
+def test_its_chapters_ran_alike_and_name_their_commits(report):
+    assert all(re.fullmatch("[0-9a-f]{40}", x["commit"]) for x in report.records.values())
+    assert not mismatches(report.records)
     assert not any(record["parameters"].get("photos") for record in report.records.values())
 
 

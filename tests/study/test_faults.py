@@ -116,6 +116,7 @@ def test_each_refused_rename_or_removal_leaves_one_whole_report(tmp_path):
     assert step > 10
 
 
+@pytest.mark.study
 def test_the_demo_never_takes_the_place_of_a_run_on_photos(project):
     project.chapter("01_one", "pass", parameters="data = 'demo'")
     project.report.mkdir(parents=True)

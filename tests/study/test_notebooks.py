@@ -39,6 +39,7 @@ def test_every_parameter_has_a_rule_and_is_documented(profile):
         assert all(name in RULES and f"`{name}`" in manual for name in chapter.parameters)
 
 
+@pytest.mark.study
 def test_the_whole_study_runs_on_demo_scenes(project, request):
     shutil.rmtree(project.root / "params")
     status, _, errors = project.run("study", *(x for pair in SMALL.items() for x in ("-p", *pair)))

@@ -38,6 +38,7 @@ def test_the_overview_takes_the_command_line_of_any_chapter():
     assert chapter.name == "overview" and "data" not in chapter.parameters
 
 
+@pytest.mark.study
 def test_the_overview_follows_a_rerun_and_names_what_is_missing(project):
     project.chapter("01_baseline", CLAIM, parameters="measured = 41")
     shutil.copy(Sources.shipped().notebooks()["overview"], project.root / "notebooks")

@@ -10,7 +10,7 @@ import pytest
 
 from loclearn_lib import Dataset, InputError, LocLearn
 from loclearn_lib.cli import main
-from loclearn_lib.data import Photo, load_data, load_splits, read_labels, read_voc
+from loclearn_lib.data import Photo, load_data, load_splits, read_dataset, read_voc
 from loclearn_lib.data.demo.folder import demo_folder
 from loclearn_lib.localization import Weights
 from loclearn_lib.localization.simple import InGroups
@@ -169,11 +169,14 @@ def test_a_gain_over_given_boxes_takes_in_every_replicate(demo):
         ("кошка", "cp1251"),
     ],
 )
-def test_code_pages_give_the_right_letters(word, encoding, tmp_path):
+def test_a_code_page_is_read_and_named(word, encoding, tmp_path, capsys):
     (tmp_path / "a.csv").write_text(
         f"filename,class,x1,y1,x2,y2\n{word}.jpg,{word},0,0,9,9\n", encoding
     )
-    assert read_labels(str(tmp_path / "a.csv"))[0][::2][:2] == (f"{word}.jpg", word)
+    (entry,), said = read_dataset(tmp_path / "a.csv"), capsys.readouterr().err
+    assert entry.objects[0].box == (0, 0, 9, 9) and "which is a guess" in said
+    guess = said.split("read as ")[1].partition(",")[0]
+    assert entry.name == f"{word}.jpg".encode(encoding).decode(guess)
 
 
 def test_saving_never_mixes_with_earlier_labels(demo, tmp_path):
@@ -183,4 +186,4 @@ def test_saving_never_mixes_with_earlier_labels(demo, tmp_path):
         with pytest.raises(InputError, match="would mix"):
             dataset[:1].save(tmp_path / kind, kind)
     dataset.save(tmp_path / "a.json")
-    assert len(read_labels(tmp_path / "a.json")) == 2
+    assert len(read_dataset(tmp_path / "a.json")) == 2

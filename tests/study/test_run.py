@@ -3,6 +3,7 @@ import signal
 import time
 
 import psutil
+import pytest
 
 WRITE = """
 from pathlib import Path
@@ -11,6 +12,7 @@ Path(out, "tables", name).touch()
 """
 
 
+@pytest.mark.study
 def test_a_rerun_replaces_its_own_files_and_links_the_pages(project, tmp_path):
     project.chapter(
         "01_one",
@@ -45,6 +47,7 @@ def test_a_rerun_replaces_its_own_files_and_links_the_pages(project, tmp_path):
     assert run["chapters"]["one"]["peak_memory_gb"] > 0
 
 
+@pytest.mark.study
 def test_failures_name_their_cause_and_leave_the_report_whole(project):
     project.chapter("01_one", WRITE, parameters="name = 'old'")
     project.chapter("02_two", "import os", "exec(action)", parameters="action = 'pass'")
@@ -60,6 +63,7 @@ def test_failures_name_their_cause_and_leave_the_report_whole(project):
         assert project.snapshot() == before
 
 
+@pytest.mark.study
 def test_ctrl_c_stops_the_workers(project):
     work = """
 import time

@@ -1,4 +1,5 @@
 import json
+from dataclasses import astuple
 
 import pytest
 
@@ -21,13 +22,13 @@ def score(tmp_path):
     def run(truth, name="truth.csv", **options):
         (tmp_path / "boxes.csv").write_text(BOXES, "utf-8")
         (tmp_path / name).write_bytes(truth if isinstance(truth, bytes) else truth.encode())
-        return evaluate(tmp_path / "boxes.csv", tmp_path / name, **options)
+        return astuple(evaluate(tmp_path / "boxes.csv", tmp_path / name, **options))[:5]
 
     return run
 
 
 def test_an_output_folder_stands_for_its_table(score, tmp_path):
-    assert score(TRUTH) == evaluate(tmp_path, tmp_path / "truth.csv") == EXPECTED
+    assert score(TRUTH) == astuple(evaluate(tmp_path, tmp_path / "truth.csv"))[:5] == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_coco_and_a_class_among_several(score):
     kinds = [{"id": 0, "name": "Cat"}, {"id": 1, "name": "dog"}]
     coco = json.dumps({"images": images, "annotations": boxes, "categories": kinds})
     assert score(coco, "t.JSON", label="CAT") == pytest.approx(EXPECTED)
-    assert score(coco, "t.json", label="cat", iou=0.4).correct == 2
+    assert score(coco, "t.json", label="cat", iou=0.4)[2] == 2
     with pytest.raises(InputError, match="several classes: name one of cat, dog"):
         score(coco, "t.json")
 
@@ -74,7 +75,7 @@ def test_coco_and_a_class_among_several(score):
         ("t.csv", "file,x1,y1,x2,y2\na,0.1,0.1,0.9,0.9", "must be in pixels"),
         ("t.csv", TRUTH.splitlines()[0], "no boxes"),
         ("t.xlsx", b"PK\x03\x04", "save it as CSV"),
-        ("t.json", "[]", "not labels of a known format"),
+        ("t.json", "[]", "it is empty"),
         ("t.json", '{"images": []}', "'annotations' is missing"),
         ("t.xml", "<annotation>", "malformed XML"),
     ],

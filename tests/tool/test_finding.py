@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from loclearn_lib import localize
-from loclearn_lib.boxes import area, best_iou
+from loclearn_lib.boxes import area, best_iou, central_box
 from loclearn_lib.cli import main
 from loclearn_lib.localization.instances import Ranked, calibrate, distinct
 from loclearn_lib.tool import methods
@@ -125,12 +125,14 @@ def test_calibration_recovers_the_true_probabilities():
     )
 
 
-def test_real_photos_beat_the_central_box(features, voc):
-    photo_set = next(s for s in voc.hard_sets if s.label == "dog")
-    boxes = localize([photo.path for photo in photo_set.photos[:12]], features=features, jobs=1)
-    pairs = zip(boxes[CORNERS].to_numpy(), photo_set.truth, strict=False)
-    # No central box can cover so small an object.
-    assert sum(best_iou(*pair) > 0.5 for pair in pairs) >= {"classic": 1, "dino": 7}[features]
+def test_real_photos_that_the_central_box_misses_are_found(features, voc):
+    sets = [s for s in voc.meta_sets if s.label == "cow"]
+    pairs = [pair for s in sets for pair in zip(s.photos, s.truth, strict=True)]
+    missed = {p.path: t for p, t in pairs if 0.2 < best_iou(central_box(p.size, 0.16), t) < 0.45}
+    paths = list(missed)[:16]
+    boxes = localize(paths, features=features, jobs=1)[CORNERS].to_numpy()
+    hits = sum(best_iou(box, missed[path]) > 0.5 for box, path in zip(boxes, paths, strict=True))
+    assert hits >= {"classic": 8, "dino": 13}[features]
 
 
 @pytest.mark.deep
@@ -140,9 +142,9 @@ def test_dino_boxes_the_whole_object_in_close_ups(voc):
         for entry in voc.known
         if (area(entry.boxes("cat")) > 0.4 * np.prod(entry.photo.size)).any()
     ][:16]
-    found = methods.shipped("dino").without("cat").predict([entry.photo for entry in close])
-    pairs = zip(found, close, strict=True)
-    assert sum(best_iou(one.boxes[0], entry.boxes("cat")) > 0.5 for one, entry in pairs) >= 14
+    found = methods.shipped("dino").without("cat").locate([entry.photo for entry in close])
+    pairs = zip(found.boxes, close, strict=True)
+    assert sum(best_iou(box, entry.boxes("cat")) > 0.5 for box, entry in pairs) >= 14
 
 
 def test_memory_that_runs_out_gets_one_line(monkeypatch, capsys):

@@ -191,3 +191,36 @@ def test_further_pages_are_named(run, capsys):
     page = Image.open("photos/a.png")
     page.save("photos/stack.tif", save_all=True, append_images=[page, page])
     assert run() == 0 and "stack.tif has 3 pages, and 2 after" in capsys.readouterr().err
+
+
+def test_localize_keeps_its_negatives_and_renames_its_pins(run):
+    Path("pins.csv").write_text(HEADER + "a.png,1,2,21,22,")
+    paint(Path("photos/without/z.png"), 9)
+    options = {"out": "out", "features": "classic", "jobs": 1}
+    localize("photos", pin="pins.csv", negatives="photos/without", **options)
+    assert len(localize("photos", label="Bee", **options)) == 5
+    assert run() == 0 and set(pd.read_csv("out/boxes.csv")["class"]) == {"Bee"}
+
+
+def test_the_newer_of_a_pin_and_a_checked_photo_counts(run, capsys):
+    Path("old.csv").write_text(HEADER + "a.png,1,2,21,22,")
+    Path("new.csv").write_text(HEADER + "a.png,3,2,21,22,")
+    assert run("--class Bee --checked old.csv") == 0 and run("--pin new.csv") == 0
+    assert mine() == [["a.png", 3, "Bee"]] and "no longer counts in 1" in capsys.readouterr().err
+
+
+def test_a_released_review_opens_once_its_photos_are_back(released, tmp_path):
+    (home := tmp_path / "far").mkdir()
+    shutil.move("out", home)
+    shutil.move("photos", tmp_path / "aside")
+    with pytest.raises(InputError):
+        Review.open(home / "out")
+    shutil.move(tmp_path / "aside", home / "photos")
+    with Review.open(home / "out") as review:
+        assert review.correction("a.png").finished and review.boxes("b.png")[0].box == MINE.box
+
+
+def test_a_released_pin_follows_its_photo_when_names_are_swapped(released, run):
+    for old, new in (("b", "x"), ("e", "b"), ("x", "e")):
+        shutil.move(f"photos/{old}.png", f"photos/{new}.png")
+    assert run() == 0 and [name for name, *_ in mine()] == ["a.png", "e.png"]

@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,7 @@ def test_scores_are_those_of_pycocotools(seed, tmp_path):
 def test_the_class_counts_on_both_sides():
     truth = table(("a.jpg", HIT, "bee"), ("b.jpg", HIT, "bee"))
     mixed = table(("a.jpg", MISS, "ant", 1), ("a.jpg", HIT, "Bee", 2), ("b.jpg", HIT, "ant", 1))
-    assert evaluate(mixed, truth) == (50, 2, 1, 1, 0)
+    assert astuple(evaluate(mixed, truth))[:5] == (50, 2, 1, 1, 0)
     assert evaluate(table(("a.jpg", HIT, "object")), truth, label="bee").correct == 1
     assert evaluate(table(("a.jpg", HIT, "gue\u0302pe")), table(("a.jpg", HIT, "Guêpe"))).correct
     with pytest.raises(InputError, match="no box of the class 'bee', only of ant"):

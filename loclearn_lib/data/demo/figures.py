@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Part(NamedTuple):
+class Piece(NamedTuple):
     """A polygon, painted in the object's "main" or "trim" colour, or "dark", "light" or "wood"."""
 
     outline: np.ndarray
@@ -17,28 +17,28 @@ class Figure(NamedTuple):
 
     hue: float
     texture: str
-    parts: list[Part]
+    parts: list[Piece]
 
 
-def polygon(paint: str, *coordinates: float) -> Part:
-    return Part(np.reshape(coordinates, (-1, 2)).astype(float), paint)
+def polygon(paint: str, *coordinates: float) -> Piece:
+    return Piece(np.reshape(coordinates, (-1, 2)).astype(float), paint)
 
 
-def block(paint: str, left: float, top: float, right: float, bottom: float) -> Part:
+def block(paint: str, left: float, top: float, right: float, bottom: float) -> Piece:
     return polygon(paint, left, top, right, top, right, bottom, left, bottom)
 
 
-def oval(paint: str, x: float, y: float, across: float, down: float, turn: float = 1) -> Part:
+def oval(paint: str, x: float, y: float, across: float, down: float, turn: float = 1) -> Piece:
     """An ellipse or, with `turn` 0.5, its upper half."""
     angles = np.linspace(0, 2 * np.pi * turn, 40)
-    return Part(np.column_stack([x + across * np.cos(angles), y - down * np.sin(angles)]), paint)
+    return Piece(np.column_stack([x + across * np.cos(angles), y - down * np.sin(angles)]), paint)
 
 
-def _wheel(x: float, y: float, radius: float) -> list[Part]:
+def _wheel(x: float, y: float, radius: float) -> list[Piece]:
     return [oval("dark", x, y, radius, radius), oval("light", x, y, radius * 0.45, radius * 0.45)]
 
 
-def _eye(x: float, y: float) -> list[Part]:
+def _eye(x: float, y: float) -> list[Piece]:
     return [oval("light", x, y, 3.6, 3.6), oval("dark", x + 0.8, y, 1.9, 1.9)]
 
 

@@ -20,9 +20,11 @@ from loclearn_lib.data.formats.reader import (
     stated_size,
 )
 from loclearn_lib.data.formats.shapes import Shape
-from loclearn_lib.data.formats.writer import TrainingSet, made
+from loclearn_lib.data.formats.writer import TrainingSet
+from loclearn_lib.runtime.files import made
 
 NAME = "COCO JSON"
+_CORNERS, _SIZED = 0, 1  # the values of Detectron2's `bbox_mode`
 
 
 def holds(content: Any) -> bool:
@@ -71,17 +73,23 @@ def _by_id(records: list[dict]) -> dict[str, dict]:
 def _with_tables(results: list[dict], truth: Path | None) -> dict:
     """Results have ids alone, and the truth that they are for has the photos and the classes."""
     tables = read_json(truth) if truth and truth.suffix.lower() == ".json" else None
+    named = all("file_name" in one for one in results)
+    categories: list[dict] = []
     if isinstance(tables, dict) and holds(tables):
-        if unknown := {str(one["image_id"]) for one in results} - _by_id(tables["images"]).keys():
+        unknown = {str(one["image_id"]) for one in results} - _by_id(tables["images"]).keys()
+        if not unknown:
+            return tables | {"annotations": results}
+        if not named:
             raise ValueError(f"{truth} has no photo with the image_id {min(unknown)}")
-        return tables | {"annotations": results}
-    if not all("file_name" in one for one in results):
+        categories = tables.get("categories") or []
+    if not named:
         raise ValueError(
             "a list of results names its photos by id alone: score it with `loclearn evaluate`"
             " against the COCO file that has those ids"
         )
     names = {one["image_id"]: one["file_name"] for one in results}
-    return {"images": [{"id": k, "file_name": x} for k, x in names.items()], "annotations": results}
+    images = [{"id": key, "file_name": name} for key, name in names.items()]
+    return {"images": images, "categories": categories, "annotations": results}
 
 
 def _is_crowd(annotation: dict) -> bool:
@@ -95,6 +103,10 @@ def _is_crowd(annotation: dict) -> bool:
 def _shape(annotation: dict, what: str, crowd: bool) -> Shape:
     box, segmentation = numbers(annotation.get("bbox") or [], what), annotation.get("segmentation")
     outline = shapes.EMPTY if crowd and box else _outline(segmentation, what)
+    if (mode := annotation.get("bbox_mode", _SIZED)) not in (_CORNERS, _SIZED):
+        raise ValueError(f"a bbox_mode is {mode!r:.40}, and only {_CORNERS} and {_SIZED} are read")
+    if len(box) == 4 and mode == _CORNERS:
+        box = [box[0], box[1], box[2] - box[0], box[3] - box[1]]
     if len(box) == 4 and abs(box[2] * box[3]) > 0:
         attributes = annotation.get("attributes")
         degrees = attributes.get("rotation") if isinstance(attributes, dict) else None

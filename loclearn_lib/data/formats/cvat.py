@@ -7,10 +7,11 @@ from typing import Any
 
 from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.data.formats import shapes
-from loclearn_lib.data.formats.reader import Reader, entry, fields, numbers, stated_size
+from loclearn_lib.data.formats.reader import Drawn, Reader, entry, fields, numbers, stated_size
 from loclearn_lib.data.formats.shapes import Shape
 
 NAME = "CVAT XML"
+_MOST_FRAMES = 500_000
 
 
 def holds(root: Any) -> bool:
@@ -23,13 +24,18 @@ def parse(root: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
     # A tag is of a whole photo, and a label with a parent is a point of a skeleton.
     labels = root.xpath("meta/*/labels/label[not(parent) and not(type = 'tag')]")
     reader.declare(label.findtext("name", "") for label in labels)
-    for image in root.findall("image"):
+    images, tracks = root.findall("image"), root.findall("track")
+    repeated = len({image.attrib["name"] for image in images}) < len(images)  # in a project
+    for image in images:
         drawn = [_drawn(one, one) for one in image if one.tag != "tag"]
         size = stated_size(image.get("width"), image.get("height"))
-        yield entry(path, image.attrib["name"], reader.grouped(drawn), size)
+        subset = f"{image.get('subset')}/" if repeated and image.get("subset") else ""
+        yield entry(path, subset + image.attrib["name"], reader.grouped(drawn), size)
 
-    frames: dict[int, list] = {}
-    for track in root.findall("track"):
+    if len({track.get("task_id") for track in tracks}) > 1:
+        raise ValueError("it has the frames of several videos: export each task by itself")
+    frames: dict[int, list[Drawn]] = {frame: [] for frame in _frames(root)} if tracks else {}
+    for track in tracks:
         for one in track.xpath("*[@frame and not(@outside = '1')]"):
             frames.setdefault(int(one.get("frame")), []).append(_drawn(one, track))
     size = stated_size(*(root.findtext(f"meta//original_size/{x}") for x in ("width", "height")))
@@ -37,9 +43,20 @@ def parse(root: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
         yield entry(path, f"frame_{frame:06}", reader.grouped(drawn), size)
 
 
-def _drawn(element: Any, owner: Any) -> tuple[str | None, str, Shape]:
+def _frames(root: Any) -> range:
+    """All that were shown, with or without a box."""
+    start, stop, step = (
+        int(root.findtext(f"meta/*/{tag}", "").removeprefix("step=") or default)
+        for tag, default in (("start_frame", 0), ("stop_frame", -1), ("frame_filter", 1))
+    )
+    if len(frames := range(start, stop + 1, step)) > _MOST_FRAMES:
+        raise ValueError(f"it has {len(frames):,} frames, and the limit is {_MOST_FRAMES:,}")
+    return frames
+
+
+def _drawn(element: Any, owner: Any) -> Drawn:
     group = owner.get("group_id")
-    return None if group == "0" else group, owner.get("label", ""), _shape(element)
+    return Drawn(None if group == "0" else group, owner.get("label", ""), _shape(element))
 
 
 def _shape(element: Any) -> Shape:

@@ -13,7 +13,7 @@ _HEADER = r"(imagesource|gsd):"
 
 
 def holds(text: str) -> bool:
-    return bool(re.match(rf"\s*({_HEADER}|(-?[\d.]+[ \t]+){{8}}[^\W\d_])", text))
+    return bool(re.match(rf"\s*({_HEADER}|(-?[\d.]+[ \t]+){{8}}(\d+[^\W\d_eE]|[^\W\d_]))", text))
 
 
 def parse(text: str, path: Path, reader: Reader) -> Iterator[Annotated]:
@@ -21,8 +21,9 @@ def parse(text: str, path: Path, reader: Reader) -> Iterator[Annotated]:
     for line, row in enumerate(text.splitlines(), start=1):
         if not (cells := row.split()) or re.match(_HEADER, cells[0]):
             continue
-        if len(cells) not in (9, 10):
+        difficulty = cells.pop() if len(cells) > 9 and cells[-1].isdigit() else "0"
+        if len(cells) < 9:
             raise ValueError(f"line {line}: expected four corners, a class and a difficulty")
         shape = shapes.line(numbers(cells[:8], f"line {line}: a corner"))
-        found.append(reader.instance(cells[8], shape, difficult=cells[9:] not in ([], ["0"])))
+        found.append(reader.instance(" ".join(cells[8:]), shape, difficult=difficulty != "0"))
     yield own_entry(path, "", found, None)

@@ -50,15 +50,20 @@ def _tasks(content: Any) -> list:
 
 def _photo_name(data: dict) -> str:
     """From an upload's path, a local file's `?d=`, or a URL. The key is the project's choice."""
-    for value in (v for v in [data.get("image"), *data.values()] if isinstance(v, str)):
-        name = (
-            urlsplit(value).path
-            if "://" in value and "?d=" not in value
-            else value.split("?d=")[-1]
-        )
-        if is_photo(Path(name)):
-            return name
-    raise ValueError("a task names no photo")
+    names = {}
+    for key, value in data.items():
+        if isinstance(value, str):
+            is_url = "://" in value and "?d=" not in value
+            name = urlsplit(value).path if is_url else value.split("?d=")[-1]
+            if is_photo(Path(name)):
+                names[key] = name
+    if "image" in names:
+        return names["image"]
+    if len({Path(name).name for name in names.values()}) > 1:
+        raise ValueError(f"a task has several photos, {', '.join(names)}: export one at a time")
+    if not names:
+        raise ValueError("a task names no photo")
+    return next(iter(names.values()))
 
 
 def _brief_regions(task: dict) -> list[dict]:

@@ -12,10 +12,18 @@ from PIL import Image
 
 from loclearn_lib.data.annotations import Annotated
 from loclearn_lib.data.formats import shapes
-from loclearn_lib.data.formats.reader import Reader, numbers, own_entry, stated_size
+from loclearn_lib.data.formats.reader import (
+    Drawn,
+    Reader,
+    numbers,
+    optional,
+    own_entry,
+    stated_size,
+)
 from loclearn_lib.data.formats.shapes import Shape
 
 NAME = "labelme JSON"
+_NO_OBJECTS = ("__ignore__", "_background_")
 
 
 def holds(content: Any) -> bool:
@@ -23,7 +31,17 @@ def holds(content: Any) -> bool:
 
 
 def parse(content: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
-    drawn = ((one.get("group_id"), one["label"] or "", _shape(one)) for one in content["shapes"])
+    drawn = [
+        Drawn(
+            one.get("group_id"),
+            one["label"],
+            _shape(one),
+            optional(one.get("score"), "a score"),
+            bool(one.get("difficult")),
+        )
+        for one in content["shapes"]
+        if one["label"] not in _NO_OBJECTS
+    ]
     size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
     yield own_entry(path, content["imagePath"] or "", reader.grouped(drawn), size)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -20,11 +20,21 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError, note
 
 FORMATS_READ = (
-    "the formats that are read are CSV, COCO, VOC, YOLO, CVAT's XML, labelme, Label Studio, VIA,"
-    " Create ML and DOTA"
+    "the formats that are read are a CSV of boxes, COCO, VOC, YOLO, DOTA, CVAT's XML, and the JSON of"
+    " labelme, Label Studio, VIA 1 and 2, and Create ML"
 )
 _BLANKS = ("", "none", "null", "nan", "na", "n/a")
 _LARGEST = 1e12  # far beyond any photo, and safe to multiply
+
+
+class Drawn(NamedTuple):
+    """A shape in a tool that can group them."""
+
+    group: object
+    label: object
+    shape: Shape
+    score: float | None = None
+    difficult: bool = False
 
 
 @dataclass
@@ -68,16 +78,27 @@ class Reader:
         self.odd["boxes with swapped corners, put in order"] += (x0, y0) != tuple(corners[:2])
         self.odd["crowd regions, which are not objects"] += details.get("crowd", False)
         self.odd[shape.oddity] += bool(shape.oddity)
-        pose = details.pop("pose", "")
-        return Instance(class_name(label), pose, (x0, y0, x1, y1), mask=shape.mask, **details)
+        pose, name = details.pop("pose", ""), "" if label is None else class_name(label)
+        return Instance(name, pose, (x0, y0, x1, y1), mask=shape.mask, **details)
 
-    def grouped(self, shapes: Iterable[tuple[object, object, Shape]]) -> list[Instance | None]:
-        """From (group, class, shape). Outlines of one class in one group are one object's pieces."""
-        objects: dict[tuple, list[Shape]] = {}
-        for place, (group, label, shape) in enumerate(shapes):
-            key = (label, "group", group) if group is not None and shape.mask else (label, place)
-            objects.setdefault(key, []).append(shape)
-        return [self.instance(key[0], joined(parts)) for key, parts in objects.items()]
+    def grouped(self, drawn: Iterable[Drawn]) -> list[Instance | None]:
+        """Outlines of one class in one group are one object's pieces, and a lone box among them its box."""
+        shapes = list(drawn)
+        boxes = Counter((one.label, one.group) for one in shapes if not one.shape.mask)
+        objects: dict[object, list[Drawn]] = {}
+        for place, one in enumerate(shapes):
+            key = one.label, one.group
+            is_piece = one.group is not None and (one.shape.mask or boxes[key] == 1)
+            objects.setdefault(key if is_piece else place, []).append(one)
+        return [
+            self.instance(
+                first.label,
+                joined([one.shape for one in (first, *rest)]),
+                score=first.score,
+                difficult=first.difficult,
+            )
+            for first, *rest in objects.values()
+        ]
 
     def report(self, path: Path) -> None:
         if counts := "; ".join(f"{kind}: {count:,}" for kind, count in (+self.odd).items()):

@@ -23,13 +23,14 @@ from loclearn_lib.data.formats.reader import (
     read_json,
     stated_size,
 )
-from loclearn_lib.data.formats.writer import made
 from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.files import made
 
 # Headers in lower case and with letters and digits alone, the likeliest first.
 _HEADERS = {
     "name": "filename file imagepath filepath path imagename image imageid img photo",
     "label": "class label classname labelname category categoryname name classid categoryid",
+    "label_text": "classname labelname categoryname name",
     "folder": "folder directory dir",
     "xmin": "xmin x1 left xtl",
     "ymin": "ymin y1 top ytl",
@@ -195,4 +196,5 @@ def _instance(cells: dict[str, str], line: str, reader: Reader) -> Instance | No
         shape = shapes.sized(*values) if fields == _SIZED else shapes.centred(*values)
     score, rank = (optional(cells.get(field), f"{line}: {field}") for field in ("score", "rank"))
     label, source = (re.sub(r"^'(?=[=+\-@])", "", cells.get(f, "")) for f in ("label", "source"))
+    label = (label.isdigit() and cells.get("label_text")) or label
     return reader.instance(label, shape, score=score, rank=rank, source=class_name(source))

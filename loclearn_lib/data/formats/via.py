@@ -11,13 +11,9 @@ from loclearn_lib.data.formats.reader import Reader, entry, fields, numbers
 from loclearn_lib.data.formats.shapes import Shape
 
 NAME = "VIA JSON"
-_CLASS_KEYS = (
-    "label",
-    "class",
-    "category",
-    "type",
-    "name",
-)  # the project chooses; the likeliest first
+# A project names its own attributes. These are the likeliest for the class, in order.
+_CLASS_KEYS = ("label", "class", "category", "type", "name")
+_UNSET = (None, "", "unknown", "not_defined")
 
 
 def holds(content: Any) -> bool:
@@ -27,11 +23,13 @@ def holds(content: Any) -> bool:
 
 
 def parse(content: Any, path: Path, reader: Reader) -> Iterator[Annotated]:
+    attributes = content.get("_via_attributes", {}) if isinstance(content, dict) else {}
+    options = {key.lower(): x.get("options", {}) for key, x in attributes.get("region", {}).items()}
     for photo in _photos(content):
         regions = photo["regions"]
         found = [
             reader.instance(
-                _label(one.get("region_attributes") or {}), _shape(one["shape_attributes"])
+                _label(one.get("region_attributes") or {}, options), _shape(one["shape_attributes"])
             )
             for one in (regions.values() if isinstance(regions, dict) else regions)
         ]
@@ -45,13 +43,18 @@ def _photos(content: Any) -> list:
     return list(photos.values()) if isinstance(photos, dict) else [photos]
 
 
-def _label(attributes: dict) -> str:
+def _label(attributes: dict, options: dict[str, dict]) -> str:
+    """An option with a number for its id is known by its description."""
     by_key = {key.lower(): value for key, value in attributes.items()}
-    keys = [key for key in _CLASS_KEYS if key in by_key][:1] or list(by_key)
+    likely = [key for key in _CLASS_KEYS if key in by_key]
+    keys = ([key for key in likely if by_key[key] not in _UNSET] or likely)[:1] or list(by_key)
     if len(keys) > 1:
         raise ValueError(f"which of {', '.join(keys)} is the class? Call that attribute 'label'")
-    value = by_key[keys[0]] if keys else ""
-    return " ".join(key for key in value if value[key]) if isinstance(value, dict) else value
+    if not keys or (value := by_key[keys[0]]) is None:
+        return ""
+    chosen = [key for key in value if value[key]] if isinstance(value, dict) else [str(value)]
+    described = options.get(keys[0], {})
+    return " ".join(described.get(key) or key if key.isdigit() else key for key in chosen)
 
 
 def _shape(shape: dict) -> Shape:

@@ -12,7 +12,8 @@ from loclearn_lib.data.annotations import CORNERS, UNNAMED, Annotated, Instance
 from loclearn_lib.data.formats import shapes
 from loclearn_lib.data.formats.reader import Reader, number, own_entry, stated_size
 from loclearn_lib.data.formats.shapes import Shape
-from loclearn_lib.data.formats.writer import TrainingSet, made
+from loclearn_lib.data.formats.writer import TrainingSet
+from loclearn_lib.runtime.files import made
 
 NAME = "VOC XML"
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
@@ -69,10 +70,12 @@ def _from_zero(corners: Any) -> list[float]:
     return moved
 
 
-def write(folder: Path, labels: TrainingSet) -> None:
+def write(folder: Path, labels: TrainingSet, with_folders: bool = False) -> None:
+    """Most tools want a bare file name, and Datumaro the way from the photos' folder."""
     for entry in labels.entries:
+        name = entry.name if with_folders else Path(entry.name).name
         (width, height), root = entry.size or entry.photo.size, ElementTree.Element("annotation")
-        _children(root, filename=labels.file_name(entry, Path(entry.name).name))
+        _children(root, filename=labels.file_name(entry, name))
         _children(SubElement(root, "size"), width=width, height=height, depth=3)
         for i in entry.objects:
             element, (xmin, ymin, xmax, ymax) = SubElement(root, "object"), i.box

@@ -3,15 +3,17 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
 from loclearn_lib.data.annotations import UNNAMED, Annotated
+from loclearn_lib.data.formats.sizes import size_on_disk
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sizes import size_on_disk
+from loclearn_lib.runtime.errors import Note
+from loclearn_lib.runtime.files import made
 
 
 @dataclass
@@ -29,9 +31,7 @@ class TrainingSet:
     copies: dict[Photo, Path] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, entries: Sequence[Annotated], declared: Sequence[str], note: Callable[[str], None]
-    ) -> Self:
+    def of(cls, entries: Sequence[Annotated], declared: Sequence[str], note: Note) -> Self:
         """Without the photos that have no box, unless someone has called them empty."""
         kept = [entry for entry in entries if is_labelled(entry)]
         if left_out := len(entries) - len(kept):
@@ -96,11 +96,6 @@ class TrainingSet:
 
 def is_labelled(entry: Annotated) -> bool:
     return bool(entry.instances) or entry.complete
-
-
-def made(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path
 
 
 def _inside(name: str) -> PurePosixPath:

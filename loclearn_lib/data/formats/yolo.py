@@ -13,14 +13,14 @@ import yaml
 from loclearn_lib.data.annotations import SHARES, Annotated, class_name
 from loclearn_lib.data.folders import files_under, is_photo
 from loclearn_lib.data.formats.reader import Reader, expecting, home_of
+from loclearn_lib.data.formats.sizes import on_photo
 from loclearn_lib.data.formats.yolo_rows import layout_of, parse_rows, shape_and_score
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sizes import on_photo
 from loclearn_lib.runtime.errors import InputError
 
 NAME = "YOLO"
 _SETTINGS = ("data.yaml", "dataset.yaml", "classes.txt", "obj.names", "_darknet.labels")
-_OTHER_TEXTS = r"classes|readme.*|licen[cs]e.*|notes|train|val|valid|trainval|test"
+_OTHER_TEXTS = r"classes|readme.*|licen[cs]e|notes|train|val|valid|trainval|test"
 _VAL = ("val", "valid", "validation")
 _SPLITS = ("train", *_VAL, "test")
 _MOST_CLASSES = 100_000

@@ -54,7 +54,7 @@ def layout_of(files: Sequence[Sequence[Row]], stated_key_point_values: int) -> L
     longer = [[row for row in file if len(row.values) > 4 + key_point_values] for file in files]
     ends = [row.values[-1] if row.ends_whole else 0 for file in longer for row in file]
     # No share or confidence is above 1. A lone 1 in each photo is the id of a lone track.
-    lone = set(ends) == {1} and all(len(file) < 2 for file in longer)
+    lone = set(ends) == {1} and len(ends) > 1 and all(len(file) < 2 for file in longer)
     return Layout(key_point_values, max(ends, default=0) > 1 or lone)
 
 
@@ -63,6 +63,8 @@ def shape_and_score(row: Row, layout: Layout) -> tuple[Shape, float | None]:
     if layout.tracked and row.ends_whole and len(values) > 4:
         values.pop()
     score = values.pop() if len(values) % 2 else None
+    if len(values) == 4 and max(values) <= 1.5 and score is not None and (score < 0 or score > 1):
+        raise ValueError(f"line {row.line}: {score:g} is no confidence: give an angle as corners")
     if any(value > 1.5 for value in values):
         raise ValueError(f"line {row.line}: the box must be in shares of the photo, not in pixels")
     if len(values) > 4 and layout.key_point_values:
@@ -88,8 +90,11 @@ def _key_point_values(rows: Sequence[Row]) -> int:
         visible = (points[..., :2] > 0).any(axis=2) & (points[..., 2:] > 0).all(axis=2)
         inside = (abs(points[..., :2] - centres) <= 0.55 * sizes).all(axis=2)[visible]
         flagged = depth == 3 and np.isin(points[..., 2], (0, 1, 2)).all()
-        share = inside.mean() if inside.size else float(flagged)
-        if (flagged or crossing) and share >= most_inside:
+        share = inside.mean() if inside.size else float(flagged and not points.any())
+        # A polygon's second corner is about as near to its first as the others are. A size is not.
+        reach = np.median(abs(points[..., :2] - centres).max(axis=(1, 2), initial=0))
+        apart = len(rows) > 4 and np.median(abs(sizes - centres).max(axis=2)) > 2 * reach
+        if (flagged or crossing or apart) and share >= most_inside:
             best, most_inside = count * depth, share
     return best
 
@@ -100,7 +105,6 @@ def _crosses_itself(values: np.ndarray) -> bool:
     steps = np.roll(starts, -1, axis=0) - starts
     offsets = starts - starts[:, None]
     sides = steps[:, None, 0] * offsets[..., 1] - steps[:, None, 1] * offsets[..., 0]
-    straddles = (
-        sides * np.roll(sides, -1, axis=1) < -1e-12
-    )  # [i, j]: edge j spans the line of edge i
+    # [i, j]: edge j spans the line of edge i
+    straddles = sides * np.roll(sides, -1, axis=1) < -1e-12
     return bool((straddles & straddles.T).any())

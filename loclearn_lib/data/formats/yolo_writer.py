@@ -9,9 +9,10 @@ import yaml
 from scipy.spatial.distance import cdist
 
 from loclearn_lib.data.annotations import Instance
-from loclearn_lib.data.formats.writer import TrainingSet, made
-from loclearn_lib.data.holdout import held_out
+from loclearn_lib.data.formats.holdout import held_out
+from loclearn_lib.data.formats.writer import TrainingSet
 from loclearn_lib.runtime.errors import note
+from loclearn_lib.runtime.files import made
 
 _VAL_SHARE = 0.2  # a trainer needs photos to validate on, even where none were asked for
 

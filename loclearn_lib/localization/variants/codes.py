@@ -8,8 +8,7 @@ import numpy as np
 from numba import njit
 from scipy.spatial.distance import cdist
 
-from loclearn_lib.cues.cue import Cue
-from loclearn_lib.cues.remembered import Remembered
+from loclearn_lib.cues.cue import Cue, Remembered
 from loclearn_lib.distances.lsbc import BinaryCodes, exact_distances, thesis_distances
 from loclearn_lib.distances.popcount import hamming
 from loclearn_lib.inference.crf import DistanceCRF
@@ -23,14 +22,16 @@ _NODES_AT_ONCE = 16  # their counts stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Codes(Potentials):
+class Codes(Potentials, stored_as="localization.Codes"):
     """The descriptors of `cue` become codes of `bits` bits, at the bandwidth `kappa`.
 
     Distances come from equation 4.4 or, with `exact`, from the exact inverse up to a fitted `cap_`.
 
     Parameters
     ----------
-    bits, kappa, exact, cue, cap_ : as above.
+    bits, kappa : the length of a code, and the bandwidth of its kernel.
+    exact, cap_ : whether distances come from the exact inverse, up to a cap that `fit` sets.
+    cue : the name of the cue that is encoded.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """Divide and conquer (thesis, algorithm 1): the winners of small problems form the final one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,9 +11,8 @@ import numpy as np
 
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.loop import Localization, Loop
+from loclearn_lib.localization.loop import Localization, Loop, Weights
 from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.weights import Weights
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.stored import Part
@@ -31,14 +31,6 @@ class Divided:
     ----------
     problem, cuts : the whole problem with its windows shuffled, and where the parts begin.
     first_labels, last_labels : each subproblem's choices, before learning and after.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> model.but(division=Division(300)).divided([fish])[0].cuts.tolist()
-    [0, 100, 200, 300]
     """
 
     problem: Problem
@@ -55,7 +47,7 @@ class Divided:
 
 
 @dataclass(frozen=True)
-class Division(Part):
+class Division(Part, stored_as="localization.Division"):
     """Each photo gets `total_windows`, and the model's `n_windows` is the size of a subproblem.
 
     A model that learns does so in the "parts", in the "final" problem or in "both". With `retune`,
@@ -63,7 +55,9 @@ class Division(Part):
 
     Parameters
     ----------
-    total_windows, learns_in, retune, weights_ : as above.
+    total_windows : the candidates of a photo.
+    learns_in : "parts", "final" or "both".
+    retune, weights_ : whether `fit` tunes weights for the final problem, and those weights.
 
     Examples
     --------
@@ -101,24 +95,7 @@ def solve_parts(
 
 
 def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization:
-    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing.
-
-    Parameters
-    ----------
-    loop, candidates, size : what solves a problem, all windows, and how many go into a subproblem.
-
-    Returns
-    -------
-    The `Localization` of the final problem.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> solve_divided(model.loop(), model.candidates(fish.photos), 25).windows.shape
-    (3, 4, 4)
-    """
+    """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing."""
     won = [
         start + loop.run(candidates.part(slice(start, end)), {}).labels[0]
         for start, end in pairwise(_cuts(candidates.windows.shape[1], size))
@@ -132,7 +109,7 @@ def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization
 def _cuts(total: int, size: int) -> np.ndarray:
     if total < 1 or size < 1:
         raise InputError("a problem and its subproblems need at least one window")
-    count = -(-total // size)
+    count = math.ceil(total / size)
     return np.arange(count + 1) * total // count
 
 

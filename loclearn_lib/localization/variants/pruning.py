@@ -40,7 +40,7 @@ FILLS: dict[str, Callable[[PrunedTable], float]] = {
 
 def _aligned(points: np.ndarray) -> np.ndarray:
     """A copy padded with zeros so that each row starts a cache line: distances take a third less."""
-    shape = (*points.shape[:2], -(-points.shape[2] // 16) * 16)
+    shape = (*points.shape[:2], math.ceil(points.shape[2] / 16) * 16)
     memory = np.zeros(math.prod(shape) + 16, np.float32)
     copy = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
     copy[..., : points.shape[2]] = points
@@ -48,24 +48,7 @@ def _aligned(points: np.ndarray) -> np.ndarray:
 
 
 def joined_descriptors(candidates: Candidates, weights: dict[str, float]) -> np.ndarray:
-    """(N, W, D) points whose squared distances are Σ_cue α |x − y|².
-
-    Parameters
-    ----------
-    candidates, weights : described windows, and α by cue.
-
-    Returns
-    -------
-    The points, in float32.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> joined_descriptors(model.candidates(fish.photos), {"hog": 1, "shape": 2}).shape
-    (3, 100, 65)
-    """
+    """(N, W, D) points whose squared distances are Σ_cue α |x − y|²."""
     features = {cue: candidates.features[cue] for cue in weights}
     points = DistanceCRF(candidates.objectness, features, weights).points()
     return points.reshape(*candidates.objectness.shape, -1)
@@ -77,19 +60,6 @@ class PrunedSet:
     """A set's first localization stage with pruned tables, which are shared by all fills.
 
     Responsibilities are equal there, so its energy is kept times N², and the tables as they are.
-
-    Parameters
-    ----------
-    unary, tables : each photo's costs, and the stored entries of each pair; `build` makes them.
-
-    Examples
-    --------
-    >>> from loclearn_lib import setup
-    >>> from loclearn_lib.data import load_data
-    >>> model, fish = setup("classic"), load_data(test_photos=3).test_sets[0]
-    >>> pruning = DistanceOverlap(OverlapBound.exact())
-    >>> PrunedSet.build(model.loop(), model.candidates(fish.photos), pruning).costs()["entries"]
-    30000
     """
 
     unary: np.ndarray
@@ -164,7 +134,7 @@ def _pruned_tables(
 
 
 @dataclass(frozen=True)
-class Pruning(Potentials):
+class Pruning(Potentials, stored_as="localization.Pruning"):
     """Distance-Overlap skips entries of the tables, and one of `FILLS` stands in for them.
 
     Parameters

@@ -1,5 +1,6 @@
 """What more could learning gain? Each trial here ends in one more localization stage."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,16 +17,28 @@ from loclearn_lib.objectness.bayes import likelihood_tables, posterior
 from loclearn_lib.objectness.grid import CELLS
 from loclearn_lib.objectness.pool import measures, objectness_maps
 from loclearn_lib.objectness.proposer import Proposals
-from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.cache import cached_parts
+from loclearn_lib.runtime.workers import parallel_map
 
 Trials = tuple[tuple[str, float], ...]  # each a kind and a strength, which is of order one
 ADAPTATIONS = ("shape prior", "objectness", "cue weights", "all three")
 EXAMPLES = ("its own choices", "true boxes", "true boxes against the same photos")
 
 
-@cached
-def adapted_further(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arrays:
-    """(trials, N, 4) "boxes" of a model that learns, when `ADAPTATIONS` follow its last choice too.
+@cached_parts
+def boxes_by_trial(
+    method: Callable[[LocLearn, PhotoSet, Trials], np.ndarray],
+    model: LocLearn,
+    sets: Sequence[PhotoSet],
+    trials: Trials,
+) -> dict[tuple[str, float], list[np.ndarray]]:
+    """For each trial of `adapted_further` or `with_true_positives`, each set's boxes."""
+    found = parallel_map(lambda photo_set: method(model, photo_set, trials), sets, method.__name__)
+    return {trial: [boxes[k] for boxes in found] for k, trial in enumerate(trials)}
+
+
+def adapted_further(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> np.ndarray:
+    """(trials, N, 4) boxes of a model that learns, when `ADAPTATIONS` follow its last choice too.
 
     The shape prior is a Gaussian on the chosen aspect ratios. Objectness is refitted with the chosen
     windows as its objects. A cue's weight grows with how much closer the chosen windows are in it
@@ -33,7 +46,7 @@ def adapted_further(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arr
     """
     (problem,), loop = model.problems([photo_set]), model.loop()
     candidates, negatives = problem.describe(model.cues)
-    labels, windows = model.predict_problem(problem).labels[-1], candidates.windows
+    labels, windows = model.trace_of(problem).labels[-1], candidates.windows
     unary, rho = loop.adapted(candidates, labels, negatives)
 
     sides = windows[..., 2:] - windows[..., :2]
@@ -60,12 +73,11 @@ def adapted_further(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arr
         weights = {cue: pairwise[cue] * x for cue, x in zip(pairwise, factors, strict=True)}
         return _solved(candidates, costs, weights, rho)
 
-    return {"boxes": np.array([boxes(*trial) for trial in trials])}
+    return np.array([boxes(*trial) for trial in trials])
 
 
-@cached
-def with_true_positives(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> Arrays:
-    """(trials, N, 4) "boxes", where SVMs learn from the other photos' true boxes: a ceiling.
+def with_true_positives(model: LocLearn, photo_set: PhotoSet, trials: Trials) -> np.ndarray:
+    """(trials, N, 4) boxes, where SVMs learn from the other photos' true boxes: a ceiling.
 
     The kind of a trial is one of `EXAMPLES`, and its strength the weight of all SVMs together. The
     first kind is the control: the same SVMs, on the windows that the model chose.
@@ -89,7 +101,7 @@ def with_true_positives(model: LocLearn, photo_set: PhotoSet, trials: Trials) ->
     }
     unary, rho = 1 - candidates.objectness, np.full(len(largest), 1 / len(largest))
     costs = (unary - strength * scores[kind] for kind, strength in trials)
-    return {"boxes": np.array([_solved(candidates, x, loop.weights.pairwise, rho) for x in costs])}
+    return np.array([_solved(candidates, x, loop.weights.pairwise, rho) for x in costs])
 
 
 def _on_grid(cells: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from loclearn_lib.review.session import Review
 from loclearn_lib.runtime.workers import parallel_map, side_process
 
 
-class Background(Thread):
+class Learner(Thread):
     """Does the heavy steps in another process, since they would hold up a click in this one."""
 
     def __init__(self, review: Review) -> None:

@@ -1,5 +1,6 @@
 """Looks inside a fitted LocLearn, on one set at a time."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import cast
 
@@ -9,6 +10,7 @@ from loclearn_lib.data.photos import Photos
 from loclearn_lib.inference.max_product import collapses
 from loclearn_lib.inference.sparse import SparseCRF
 from loclearn_lib.localization.loclearn import LocLearn
+from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.variants.pruning import joined_descriptors
 from loclearn_lib.runtime.cache import Arrays, cached
 
@@ -17,7 +19,7 @@ from loclearn_lib.runtime.cache import Arrays, cached
 def ranks_of_choices(model: LocLearn, photos: Photos) -> Arrays:
     """(N, N − 1) "ranks": for each pair of photos, the share of its table below the chosen entry."""
     points = joined_descriptors(model.candidates(photos), model.loop().weights.pairwise)
-    labels, ranks = model.predict(photos).labels[-1], np.zeros((len(points),) * 2)
+    labels, ranks = model.trace_of(model.problem(photos)).labels[-1], np.zeros((len(points),) * 2)
     for n, m in combinations(range(len(points)), 2):
         table = _squared_distances(points[n], points[m])
         ranks[n, m] = ranks[m, n] = (table < table[labels[n], labels[m]]).mean()
@@ -40,6 +42,12 @@ def audit_pruning(model: LocLearn, photos: Photos) -> Arrays:
         "left out": 1 - counts["stored"] / np.maximum(counts["entries"], 1),
         "found": np.array(found / close if close else 1.0),
     }
+
+
+@cached
+def energies(models: Sequence[LocLearn], problem: Problem) -> Arrays:
+    """The "energies" that each of some models reaches in its first stage."""
+    return {"energies": np.array([model.trace_of(problem).energies[0] for model in models])}
 
 
 @cached

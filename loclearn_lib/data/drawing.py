@@ -26,19 +26,7 @@ _LINES: list[tuple[str, Any]] = [
 
 @summarised
 class Panel(NamedTuple):
-    """A photo with named layers of (..., 4) boxes, the true ones first.
-
-    Parameters
-    ----------
-    photo, layers, title : a `Photo`, boxes by their name in the legend, and a line above.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> list(Panel(fish.photos[0], {"true": fish.truth[0]}).layers)
-    ['true']
-    """
+    """A photo with named layers of (..., 4) boxes, the true ones first."""
 
     photo: Photo
     layers: Mapping[str, np.ndarray]
@@ -46,23 +34,7 @@ class Panel(NamedTuple):
 
 
 def gallery(rows: Sequence[Sequence[Panel]]) -> Figure:
-    """Rows of panels, which may differ in length, under one legend.
-
-    Parameters
-    ----------
-    rows : lists of `Panel`.
-
-    Returns
-    -------
-    A Matplotlib figure.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> len(gallery([[Panel(photo, {"true": ()}) for photo in fish.photos]]).axes)
-    3
-    """
+    """Rows of panels, which may differ in length, under one legend."""
     columns = max(map(len, rows))
     height = 0.4 + len(rows) * (0.8 * WIDTH / columns + 0.25)
     figure, grid = plt.subplots(
@@ -90,23 +62,7 @@ def contact_sheet(panels: Sequence[Panel]) -> Figure:
 
 
 def draw_panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
-    """Draw one panel, and return its layers' entries for a legend.
-
-    Parameters
-    ----------
-    axes, panel : where to draw, and what.
-
-    Returns
-    -------
-    A line for each layer's name.
-
-    Examples
-    --------
-    >>> from loclearn_lib.data import load_data
-    >>> fish = load_data(test_photos=3).test_sets[0]
-    >>> list(draw_panel(Figure().subplots(), Panel(fish.photos[0], {"true": fish.truth[0]})))
-    ['true']
-    """
+    """Draw one panel, and return its layers' entries for a legend."""
     width, height = panel.photo.size
     axes.imshow(panel.photo.pixels(), extent=(0, width, height, 0))
     axes.set_axis_off()

@@ -1,6 +1,6 @@
-"""A user's photos and pinned boxes, checked before the long work."""
+"""The photos and the boxes that a localizer is given, in whatever form."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,21 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from loclearn_lib.boxes import best_iou
-from loclearn_lib.data.annotations import Annotated, Instance
+from loclearn_lib.data.annotations import Annotated, Instance, in_shares
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.folders import find_photos
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import Labels, as_dataset, read_label_file, with_photos
 from loclearn_lib.data.sets import PhotoSet
-from loclearn_lib.data.thumbnails import thumbnail
-from loclearn_lib.runtime import errors
-from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.workers import parallel_map
+from loclearn_lib.runtime.errors import InputError, note
 
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 AnyPhotos = Dataset | PhotoSet | str | PathLike[str] | Iterable[Photo | str | PathLike[str]]
-Note = Callable[[str], None]
-MOST_PHOTOS = 20_000
 _REPEATED_IOU = 0.95
 
 
@@ -31,46 +25,18 @@ def named_photos(photos: AnyPhotos) -> list[tuple[str, Photo]]:
     if isinstance(photos, Dataset):
         return [(entry.name, entry.photo) for entry in photos]
     if isinstance(photos, str | PathLike):
-        return [(name, Photo(path)) for name, path in named_paths(photos, lambda _: None).items()]
+        path = Path(photos)
+        files = {path.name: path} if path.is_file() else find_photos(path)[0]
+        return [(name, Photo(file)) for name, file in files.items()]
     given = list(photos.photos if isinstance(photos, PhotoSet) else photos)
-    files = {photo.path for photo in given if isinstance(photo, Photo)}
-    unique = len({path.name for path in files}) == len(files)
+    paths = {photo.path for photo in given if isinstance(photo, Photo)}
+    unique = len({path.name for path in paths}) == len(paths)
     return [
         (p.path.name if unique else str(p.path), p)
         if isinstance(p, Photo)
         else (str(p), Photo(Path(p)))
         for p in given
     ]
-
-
-def named_paths(paths: Paths, note: Note, leave_out: Collection[Path] = ()) -> dict[str, Path]:
-    """A folder's photos by their names in it, or some files by their names as given."""
-    if isinstance(paths, str | PathLike) and not Path(paths).is_file():
-        named, others = find_photos(Path(paths), leave_out)
-        if others:
-            note(
-                f"Passed over {others:,} other file{'s' * (others > 1)} in {Path(paths).resolve().name}."
-            )
-    elif isinstance(paths, str | PathLike):
-        named = {Path(paths).name: Path(paths)}
-    else:
-        named = {str(path): Path(path) for path in paths}
-    if not 0 < len(named) <= MOST_PHOTOS:
-        raise InputError(f"there are {len(named):,} photos, and a run takes 1 to {MOST_PHOTOS:,}")
-    return named
-
-
-def readable(named: Mapping[str, Path], note: Note) -> Dataset:
-    """The photos that can be decoded. Each of the others is named, as is one with further pages."""
-    checked = dict(zip(named, parallel_map(_check, named.items(), "reading photos"), strict=True))
-    if not (usable := [name for name, (pages, _) in checked.items() if pages]):
-        raise InputError(f"no photo can be used: {next(iter(checked.values()))[1]}")
-    for name, (pages, fault) in checked.items():
-        if fault:
-            note(f"Skipped {fault}.")
-        elif pages > 1:
-            note(f"{name} has {pages} pages, and {pages - 1} after the first were left out.")
-    return Dataset([Annotated(Photo(named[name]), (), name) for name in usable])
 
 
 def read_pins(pins: Labels, named: Mapping[str, Path], label: str | None) -> dict[str, np.ndarray]:
@@ -104,7 +70,7 @@ def as_drawn(dataset: Dataset, named: Mapping[str, Path]) -> list[Annotated]:
                 kept.append(replace(instance, box=tuple(box.tolist())))
         entries.append(replace(entry, instances=tuple(kept)))
     if repeats:
-        errors.note(f"{dataset.name}: boxes that repeat another, passed over: {repeats:,}.")
+        note(f"{dataset.name}: boxes that repeat another, passed over: {repeats:,}.")
     return entries
 
 
@@ -125,22 +91,3 @@ def _whole_pixels(given: np.ndarray, entry: Annotated, source: str) -> np.ndarra
 def as_written(labels: Labels) -> Dataset:
     """Without a search for the photos near a label file, since the run has its own."""
     return read_label_file(Path(labels)) if isinstance(labels, Path | str) else as_dataset(labels)
-
-
-def in_shares(boxes: np.ndarray) -> np.ndarray:
-    """Which of (K, 4) boxes seem to be shares of their photo, which may overshoot a little."""
-    return (boxes.max(axis=1) < 2) & (boxes % 1).any(axis=1)
-
-
-def _check(named: tuple[str, Path]) -> tuple[int, str]:
-    """A photo's number of pages; or 0, and why it cannot be used."""
-    name, photo = named[0], Photo(named[1])
-    if name != name.encode(errors="replace").decode():
-        return 0, f"{name!a}: its name is not valid UTF-8"
-    try:
-        if not photo.path.is_file():  # a pipe would be waited on for ever
-            return 0, f"{name}: no such file"
-        thumbnail(photo)
-        return max(photo.pages, 1), ""
-    except InputError as error:
-        return 0, str(error).replace(str(photo.path), name)

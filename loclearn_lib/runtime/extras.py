@@ -1,11 +1,18 @@
-"""Which processor the two large models are asked to run on. One process at a time has a GPU."""
+"""The `deep` extra, without importing it: whether it is there, and where its models are to run."""
 
 import os
 import re
+from importlib.util import find_spec
 
 from loclearn_lib.runtime.errors import InputError
 
+DEEP_HINT = 'install the deep extra: pip install ".[deep]" in a clone'
 _VARIABLE = "LOCLEARN_DEVICE"  # so that a notebook's kernel, and a review's learner, inherit it
+
+
+def has_deep_extra() -> bool:
+    """Whether PyTorch and transformers are installed."""
+    return all(find_spec(package) for package in ("torch", "transformers"))
 
 
 def use_device(name: str) -> None:

@@ -1,0 +1,74 @@
+"""What users stored with a release opens. Each folder here was written by the release that names it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from loclearn_lib import load, localize
+from loclearn_lib.cli import main
+from loclearn_lib.data import Photo
+from loclearn_lib.runtime.stored import _class_named
+from loclearn_lib.study import Results
+from loclearn_lib.tool import evaluate
+
+FIRST, SECOND = (Path(__file__).with_name(version) for version in ("0.1.0", "0.2.0"))
+BOXES = json.loads((FIRST / "boxes.json").read_text())
+PHOTOS = [Photo(path) for path in sorted(FIRST.glob("photos/*"))]
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIRST, tmp_path / "copy"))
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    return Path.cwd()
+
+
+def assert_as_then(found, name):
+    for (boxes, scores), (then_boxes, then_scores) in zip(found, BOXES[name], strict=True):
+        np.testing.assert_allclose(boxes, then_boxes, atol=2)
+        np.testing.assert_allclose(scores, then_scores, atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["StructuredDetector", "BinaryDetector", "RerankedDetector"])
+def test_its_detectors_give_the_same_boxes(name):
+    assert_as_then(
+        (model := load(FIRST / f"{name}.npz")).locate(PHOTOS, top=model.count).detections, name
+    )
+
+
+@pytest.mark.parametrize("name", ["classic", pytest.param("dino", marks=pytest.mark.deep)])
+def test_its_parameters_give_the_same_boxes_also_when_saved_again(name, copy):
+    load(f"{name}.npz").save("again.npz")
+    for file in (f"{name}.npz", "again.npz"):
+        assert_as_then(load(file).locate(PHOTOS).detections, name)
+
+
+@pytest.mark.parametrize("name", ["learning", "codes", "pruning"])
+def test_a_model_of_format_2_gives_the_same_boxes(name):
+    then = json.loads((SECOND / "boxes.json").read_text())[name]
+    assert load(SECOND / f"{name}.npz").locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
+
+
+@pytest.mark.parametrize("deep", [False, pytest.param(True, marks=pytest.mark.deep)])
+def test_each_name_that_a_file_may_hold_has_its_class(deep):
+    for name in json.loads((SECOND / "stored_names.json").read_text()):
+        if name.startswith(("deep.", "masks.")) == deep:
+            assert _class_named(name).__name__ == name.partition(".")[2]
+
+
+def test_its_output_folder_is_scored_and_replaced(copy):
+    assert evaluate("output", "output/coco.json").corloc == 100
+    options = {"features": "classic", "parameters": "classic.npz", "jobs": 1}
+    boxes = localize("photos", out="output", formats=["coco", "voc", "yolo"], **options)
+    assert ",".join(boxes) == "filename,xmin,ymin,xmax,ymax,score,rank"
+    assert (copy / "output/boxes.csv").read_text().startswith(",".join(boxes))
+
+
+def test_its_report_is_read_and_drawn_again(copy):
+    assert main(["render", "report"]) == 0
+    assert Results("report").claims()["id"].tolist() == ["mine.centre"]
+    assert len(Results("report").table("mine_corloc")) == 2
+    assert 'href="mine.html' in Path("report/index.html").read_text("utf-8")

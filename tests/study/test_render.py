@@ -1,0 +1,44 @@
+import shutil
+
+import nbformat
+import papermill
+import pytest
+
+from loclearn_lib.cli import main
+
+FIGURE = """
+import matplotlib.pyplot as plt
+print(6 * 7)
+plt.plot([1, 2]);
+"""
+
+
+@pytest.mark.study
+def test_new_prose_reaches_the_page_without_a_run(project, monkeypatch, capsys):
+    project.chapter("01_one", "print(6 * 7)")
+    assert project.run("study")[0] == 0
+    shutil.rmtree(project.report / "notebooks")
+    monkeypatch.chdir(project.root)
+    path, page = project.root / "notebooks/01_one.ipynb", project.report / "one.html"
+
+    path.write_text(path.read_text().replace("A summary", "A mended summary"))
+    assert main(["render", str(project.report)]) == 0
+    assert "A mended summary" in page.read_text() and "42" in page.read_text()
+    assert "A mended summary" in (project.report / "index.html").read_text()
+
+    path.write_text(path.read_text().replace("6 * 7", "6 * 8").replace("mended", "newer"))
+    assert main(["render", str(project.report)]) == 0
+    assert "its code has changed" in capsys.readouterr().err and "newer" not in page.read_text()
+
+
+@pytest.mark.study
+def test_a_notebook_that_papermill_ran_gets_a_page(project, tmp_path, capsys):
+    project.chapter("01_one", FIGURE)
+    source = project.root / "notebooks/01_one.ipynb"
+    assert main(["render", str(source)]) == 2 and "no outputs" in capsys.readouterr().err
+    notebook = nbformat.read(source, as_version=4)
+    notebook.metadata.kernelspec = {"name": "python3", "language": "python", "display_name": ""}
+    papermill.execute_notebook(notebook, tmp_path / "out.ipynb", progress_bar=False)
+    assert main(["render", str(tmp_path / "out.ipynb")]) == 0
+    page = (tmp_path / "out.html").read_text()
+    assert "Title of one" in page and "42" in page and "data:image/png" in page
