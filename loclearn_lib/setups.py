@@ -24,8 +24,9 @@ from loclearn_lib.localization import (
     Pruning,
     Weights,
 )
+from loclearn_lib.localization.groups import InGroups, Shuffled
 from loclearn_lib.localization.selection import Selected
-from loclearn_lib.localization.simple import BestFixedBox, InGroups
+from loclearn_lib.localization.simple import BestFixedBox
 from loclearn_lib.objectness import LearnedObjectness, RandomWindows
 from loclearn_lib.runtime import InputError
 from loclearn_lib.tool.methods import shipped, shipped_masks
@@ -95,6 +96,7 @@ def comes_fitted(name: str) -> bool:
 # From the thesis's section 2.1 towards our setups, which also keep the pairwise weights fixed.
 DEPARTURES = ("literal", "normalised", "held out", "one retraining", "standardised")
 _GIST_AXES = 128
+_ALL = 10**6
 Bases = dict[str, Callable[[], Localizer]]
 _ALIASES = {"dino:strays": "dino"}  # on sets with other photos mixed in
 
@@ -113,6 +115,7 @@ def _classical(s: Settings) -> Bases:
     pruning = Pruning(bound_quantile=s.bound_quantile)
     # Each κ, and the fill and the threshold of `repaired`, were chosen on VOC2007's meta-training sets.
     binary = c.but(codes=Codes(kappa=4.0), solver="trws")
+    repair = replace(pruning, fill="mean left out", quantile=0.2, keep_far=False)
     models: dict[str, Localizer] = {
         "whole": FixedBox(0),
         "centre": FixedBox(),
@@ -135,9 +138,8 @@ def _classical(s: Settings) -> Bases:
         "divided codes": binary.but(division=g.division),
         "k": lbp.but(pruning=replace(pruning, fill="infinity")),
         "l": lbp.but(pruning=pruning),
-        "repaired": lbp.but(
-            pruning=replace(pruning, fill="mean left out", quantile=0.2, keep_far=False)
-        ),
+        "repaired": lbp.but(pruning=repair),
+        "combined": binary.but(division=g.division, pruning=repair, solver_options={"max_iter": 3}),
         "dense": c.but(solver="centroid"),
         "close pairs only": lbp.but(pruning=replace(pruning, keep_far=False)),
     }
@@ -179,9 +181,10 @@ def _deep(s: Settings) -> Bases:
 
 
 def _detectors(s: Settings) -> Bases:
-    words = SurfWords(s.surf_words)
+    words = SurfWords(s.surf_words, scales=(1, 2, 3))
     return {
-        "structured": StructuredDetector(words=words, bias=0.3).but,
+        "structured": StructuredDetector(words=words, bias=0.3, most_objects=_ALL).but,
+        "plain binary": BinaryDetector(words=words).but,
         "binary detector": BinaryDetector(words=words, mining_rounds=3).but,
         "reranked": RerankedDetector(words=words, bias=0.3, voting=0.15).but,
     }
@@ -199,6 +202,17 @@ def _with_option(model: Any, key: str, value: str) -> Any:
             )
         case "N" if int(value) > 0:
             return InGroups(model, int(value))
+        case "shuffled":
+            return Shuffled(model)
+        case "full":
+            return model.but(learning=replace(model.learning, full=True))
+        case "svm" if float(value) > 0:
+            return model.but(learning=replace(model.learning, svm_weight=float(value)))
+        case "bias" if isinstance(model, StructuredDetector):
+            return model.but(bias=float(value))
+        case "as written":  # section 5.2 of the thesis
+            pruning = replace(model.pruning, keep_far=False, probabilities=True)
+            return model.but(pruning=pruning, solver="max-product")
         case "solver" if value in METHODS:
             return model.but(
                 solver=value, solver_options={"patience": 10} if value == "lbp" else {}

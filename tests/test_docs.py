@@ -63,12 +63,18 @@ def run(page):
 def test_the_librarys_page_runs():
     namespace = run("library.md")
     assert namespace["result"].boxes.shape == (6, 4)
-    assert namespace["solution"].labels.tolist() == [0, 1, 0]
+
+
+def test_the_problem_without_photos_is_solved_by_all_five_methods(capsys):
+    namespace = run("inference.md")
+    assert capsys.readouterr().out.count(" MB") == len(namespace["found"]) == 5
+    assert all((x.labels == namespace["true"]).mean() > 0.8 for x in namespace["found"].values())
     assert namespace["chain"].certified and namespace["chain"].labels[:3].tolist() == [1, 0, 1]
 
 
 def test_the_researchers_tasks_run():
     namespace = run("extending.md")
     assert {"c", "height", "greedy", "mine"} <= set(namespace["board"].summary().index)
+    assert {"d", "mine"} <= set(namespace["own"].summary().index)
     assert namespace["reported"].gain("mine", "c") == namespace["board"].gain("mine", "c")
     assert {"objectness term", "gist", "total"} <= set(namespace["why"].table().index)

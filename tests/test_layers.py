@@ -42,4 +42,4 @@ def test_a_solver_loads_nothing_of_photos_the_tool_or_the_report():
     script = "import sys, loclearn_lib.inference; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     ours = {name.split(".")[1] for name in loaded if name.startswith("loclearn_lib.")}
-    assert ours <= {"runtime", "inference"}
+    assert ours <= {"runtime", "boxes", "distances", "inference"}

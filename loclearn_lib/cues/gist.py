@@ -24,7 +24,7 @@ _LOGARITHMS = np.log1p(np.arange(256, dtype=np.float32))
 
 @dataclass
 class Gist(Cue, stored_as="cues.Gist"):
-    """Pooled from a pyramid or, with `exact`, filtered crop by crop: the slow reference."""
+    """Pooled from a pyramid or, with `exact`, filtered crop by crop, which is slow."""
 
     name = "gist"
     exact: bool = False
@@ -44,9 +44,12 @@ def _exact_gist(photo: Photo, relative: np.ndarray) -> Arrays:
 
 
 def _crop_gist(crop: np.ndarray) -> np.ndarray:
-    spectrum = _prefiltered_spectrum(resize(crop, _SIDE, _SIDE))
-    filters = np.concatenate(_gabor_filters(*spectrum.shape[1:]))
-    return _cell_means(np.abs(fft.ifft2(spectrum[:, None] * filters)), 1, _SIDE // _GRID).ravel()
+    cells = _responses(resize(crop, _SIDE, _SIDE))
+    return (
+        cells.reshape(_GRID, len(cells) // _GRID, _GRID, -1, cells.shape[2])
+        .mean(axis=(1, 3))
+        .ravel()
+    )
 
 
 @cached
@@ -95,7 +98,6 @@ def _peak(scale: int) -> float:
     return 0.3 / 1.85**scale
 
 
-@cache
 def _gabor_filters(height: int, width: int) -> list[np.ndarray]:
     """For each scale, the (orientations, height, width) gains of its filters."""
     frequency = fft.fftfreq(width) + 1j * fft.fftfreq(height)[:, None]
@@ -111,7 +113,7 @@ def _gabor_filters(height: int, width: int) -> list[np.ndarray]:
 def _bands(height: int, width: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
     """For each scale: its subsampling, and the flat positions and gains around each filter's peak."""
     bands = []
-    for scale, filters in enumerate(_gabor_filters.__wrapped__(height, width)):
+    for scale, filters in enumerate(_gabor_filters(height, width)):
         step = 2 ** (scale + 1)
         y, x = np.unravel_index(filters.reshape(len(filters), -1).argmax(axis=1), (height, width))
         rows = (y[:, None] + np.arange(height // step) - height // step // 2) % height

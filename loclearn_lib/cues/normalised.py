@@ -94,7 +94,8 @@ def _principal_axes(
     with threadpool_limits(1):  # so that the last digits do not depend on the number of cores
         variances, vectors = eigh(centred.T @ centred / len(rows), subset_by_index=kept)
     axes = np.zeros((len(mean), len(variances)), np.float32)
-    axes[used] = vectors
+    # An axis has either sign, and binary codes would differ with it.
+    axes[used] = vectors * np.sign(np.sum(vectors**3, axis=0))
     return {"mean": mean, "axes": axes[:, ::-1], "variances": variances[::-1].clip(1e-12)}
 
 

@@ -1,5 +1,7 @@
 """The upright SURF descriptor (Bay et al., 2008), on a dense grid."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numba import njit
@@ -10,26 +12,20 @@ _SAMPLES = 20  # Haar responses along each side of a descriptor
 _FLAT = 2.0  # added to a descriptor's length, so that the noise of a flat patch stays small
 
 
-def dense_surf(pixels: np.ndarray) -> np.ndarray:
+def dense_surf(pixels: np.ndarray, scales: Sequence[int] = SCALES) -> np.ndarray:
     """(rows, columns, scales, 64) descriptors, centred in the `STEP`-pixel cells of an RGB image.
 
     At scale s, Haar wavelets of side 2s are sampled 20 × 20 times, s apart, and weighted by a
-    Gaussian of σ = 3.3s. Each of 4 × 4 regions gives (Σdx, Σdy, Σ|dx|, Σ|dy|).
+    Gaussian of σ = 3.3s. Each of 4 × 4 regions gives (Σdx, Σdy, Σ|dx|, Σ|dy|). A scale divides `STEP`.
+
+    They are the same to the last bit on every processor, since k-means would magnify any noise.
     """
     rows, columns = (max(1, round(side / STEP)) for side in pixels.shape[:2])
     grey = cv2.resize(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (columns * STEP, rows * STEP))
     offsets = np.arange(_SAMPLES) - (_SAMPLES - 1) / 2
     weights = np.exp(-(offsets**2) / (2 * 3.3**2)).astype(np.float32)
-    descriptors = np.stack(
-        [
-            _sum_regions(*_haar(grey, scale), weights, rows, columns, STEP // scale)
-            for scale in SCALES
-        ],
-        axis=2,
-    )
-    return descriptors / (
-        np.sqrt(np.einsum("...d,...d", descriptors, descriptors))[..., None] + _FLAT
-    )
+    by_scale = [_sum_regions(*_haar(grey, s), weights, rows, columns, STEP // s) for s in scales]
+    return np.stack(by_scale, axis=2)
 
 
 def _haar(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +39,7 @@ def _haar(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray]:
     return (dx / (2 * scale**2)).astype(np.float32), (dy / (2 * scale**2)).astype(np.float32)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _sum_regions(
     dx: np.ndarray, dy: np.ndarray, weights: np.ndarray, rows: int, columns: int, step: int
 ) -> np.ndarray:
@@ -61,4 +57,9 @@ def _sum_regions(
             for j in range(5 * region, 5 * region + 5):
                 total += weights[j] * sums[k, np.uint32(column * step + j)]
             descriptors[row, column, band, region, k] = total
+    for descriptor in descriptors.reshape(-1, 64):
+        squares = 0.0
+        for value in descriptor:
+            squares += value * value
+        descriptor /= np.float32(np.sqrt(squares) + _FLAT)
     return descriptors.reshape(rows, columns, 64)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,13 +10,14 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from loclearn_lib.cues.histograms import HistogramCue
-from loclearn_lib.cues.surf import dense_surf
+from loclearn_lib.cues.surf import SCALES, dense_surf
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.workers import parallel_map
 
 _SAMPLES_PER_WORD = 40
 _VOCABULARY_PHOTOS = 300
+_ROUNDS = 10  # of k-means
 
 
 @dataclass
@@ -28,16 +28,20 @@ class SurfWords(HistogramCue, stored_as="cues.SurfWords"):
     ----------
     words, random_state : the size and the seed of the vocabulary.
     vocabulary_ : set by `fit`.
+    scales : of the SURF descriptors at each point: some of 1, 2, 3 and 6.
     """
 
     name = "surf"
     words: int = 2000
     random_state: int = 0
     vocabulary_: np.ndarray | None = field(default=None, repr=False)
+    scales: tuple[int, ...] = SCALES
 
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray] = ()) -> Self:
         spread = list(photos)[:: math.ceil(len(photos) / _VOCABULARY_PHOTOS)]
-        self.vocabulary_ = _fit_vocabulary(spread, self.words, self.random_state)["centres"]
+        self.vocabulary_ = _fit_vocabulary(spread, self.words, self.scales, self.random_state)[
+            "centres"
+        ]
         return self
 
     @property
@@ -47,27 +51,31 @@ class SurfWords(HistogramCue, stored_as="cues.SurfWords"):
     def bin_map(self, photo: Photo) -> np.ndarray:
         if self.vocabulary_ is None:
             raise ValueError("fit these SurfWords on meta-training photos first")
-        return _surf_words(photo, self.vocabulary_)["words"]
+        return _surf_words(photo, self.vocabulary_, self.scales)["words"]
 
 
 @cached
-def _surf_words(photo: Photo, vocabulary: np.ndarray) -> Arrays:
+def _surf_words(photo: Photo, vocabulary: np.ndarray, scales: tuple[int, ...]) -> Arrays:
     """The nearest centre c has the largest (x, 1) · (c, −|c|² / 2)."""
     centres = np.vstack([vocabulary.T, -(vocabulary**2).sum(axis=1) / 2])
-    points = np.insert(dense_surf(photo.pixels()), 64, 1, axis=-1)
+    points = np.insert(dense_surf(photo.pixels(), scales), 64, 1, axis=-1)
     # Row by row, so that the scores stay in the processor's cache.
     words = [(row.reshape(-1, 65) @ centres).argmax(axis=1) for row in points]
     return {"words": np.array(words, np.uint16).reshape(points.shape[:3])}
 
 
 @cached
-def _fit_vocabulary(photos: list[Photo], words: int, seed: int) -> Arrays:
+def _fit_vocabulary(photos: list[Photo], words: int, scales: tuple[int, ...], seed: int) -> Arrays:
     count = math.ceil(words * _SAMPLES_PER_WORD / len(photos))
-    samples = parallel_map(partial(_sample, count=count, seed=seed), photos, "SURF: vocabulary")
+
+    def sample(photo: Photo) -> np.ndarray:
+        return photo.rng(seed).choice(dense_surf(photo.pixels(), scales).reshape(-1, 64), count)
+
+    # One point that changes sides moves every centre in the end. So there is no float32 here, and
+    # a little noise keeps the copies of a flat patch from tying.
+    points = np.concatenate(parallel_map(sample, photos, "SURF: vocabulary"), dtype=float)
+    points += np.random.default_rng(seed).uniform(-1e-4, 1e-4, points.shape)
     with threadpool_limits(1):  # with threads, k-means adds its sums in varying order
-        means = KMeans(words, init="random", n_init=1, max_iter=15, random_state=seed)
-        return {"centres": means.fit(np.concatenate(samples)).cluster_centers_}
-
-
-def _sample(photo: Photo, count: int, seed: int) -> np.ndarray:
-    return photo.rng(seed).choice(dense_surf(photo.pixels()).reshape(-1, 64), count)
+        means = KMeans(words, init="random", n_init=1, max_iter=_ROUNDS, random_state=seed)
+        centres = means.fit(points).cluster_centers_
+    return {"centres": centres.astype(np.half).astype(np.float32)}  # so a saved model is smaller

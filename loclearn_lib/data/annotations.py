@@ -23,6 +23,8 @@ def class_name(text: object) -> str:
 
 def in_shares(boxes: np.ndarray) -> np.ndarray:
     """Which of (K, 4) boxes seem to be shares of their photo, which may overshoot a little."""
+    if boxes.dtype.kind in "iu":
+        return np.zeros(len(boxes), bool)
     return (boxes.max(axis=1) < 2) & (boxes % 1).any(axis=1)
 
 

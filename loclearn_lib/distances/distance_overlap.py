@@ -13,6 +13,7 @@ from numba import njit
 
 from loclearn_lib.boxes import iou
 from loclearn_lib.distances.bounds import OverlapBound
+from loclearn_lib.distances.points import Points, squared_distances
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.stored import Part
 from loclearn_lib.runtime.summary import summarised
@@ -52,38 +53,49 @@ class DistanceOverlap(Part, stored_as="distances.DistanceOverlap"):
     keep_far: bool = True
 
     def neighbours(self, windows: np.ndarray) -> np.ndarray:
-        """For one photo's windows: bit k of `[j, b]` says that k overlaps j in bin b or higher."""
-        if len(windows) > np.iinfo(np.uint16).max:
-            raise InputError(f"Distance-Overlap takes at most 65,535 windows, not {len(windows):,}")
-        return _neighbour_bits(
-            self.bound.bin_of(iou(windows[:, None], windows)), len(self.bound.distances)
-        )
+        """`neighbour_bits` for one photo's windows, by their overlap."""
+        _require_few(len(windows))
+        bins = self.bound.bin_of(iou(windows[:, None], windows))
+        return neighbour_bits(bins, len(self.bound.distances))
 
     def table(
         self,
-        first: np.ndarray,
-        second: np.ndarray,
+        first: np.ndarray | Points,
+        second: np.ndarray | Points,
         neighbours: np.ndarray,
         rng: np.random.Generator,
     ) -> PrunedTable:
-        """From two photos' (W, D) float32 descriptors, and the `neighbours` of the second photo."""
-        count = max(round(_SAMPLE_SHARE * len(first) * len(second)), _LEAST_SAMPLE)
-        rows, columns = (
-            np.sort(rng.integers(len(first), size=count)),
-            rng.integers(len(second), size=count),
-        )
-        sample = _sample(first, second, rows, columns)
-        threshold = float(np.quantile(sample, self.quantile))
+        """From two photos' (W, D) descriptors, and the `neighbours` of the second photo."""
+        one, other = (x if isinstance(x, Points) else Points.of(x) for x in (first, second))
+        height, width = len(one.floats), len(other.floats)
+        _require_few(width)
+        count = max(round(_SAMPLE_SHARE * height * width), _LEAST_SAMPLE)
+        rows, columns = np.sort(rng.integers(height, size=count)), rng.integers(width, size=count)
+        sample = _sample(one, other, rows, columns)
+        threshold = _quantile(sample, self.quantile)
+        limit = threshold if self.quantile < 1 else np.inf
         starts, kept, values, evaluations = _prune(
-            first, second, neighbours, self.bound.distances, threshold, self.keep_far
+            one, other, neighbours, self.bound.distances, limit, self.keep_far
         )
         left_out = sample[~_is_stored(starts, kept, rows, columns)]
         mean = left_out.mean() if len(left_out) else sample.max()
         return PrunedTable(starts, kept, values, threshold, evaluations + count, float(mean))
 
 
+def _require_few(labels: int) -> None:
+    if labels > np.iinfo(np.uint16).max:
+        raise InputError(f"Distance-Overlap takes at most 65,535 labels, not {labels:,}")
+
+
+@njit(cache=True, nogil=True)
+def _quantile(values: np.ndarray, share: float) -> float:
+    """Compiled, since NumPy's takes longer than a small table."""
+    return np.quantile(values, share)
+
+
 @njit(cache=True)
-def _neighbour_bits(bins: np.ndarray, levels: int) -> np.ndarray:
+def neighbour_bits(bins: np.ndarray, levels: int) -> np.ndarray:
+    """Bit k of `[j, b]` says that label k is as near to j as bin b has it, or nearer."""
     bits = np.zeros((len(bins), levels, (len(bins) + 63) // 64), np.uint64)
     for j in range(len(bins)):
         for k in range(len(bins)):
@@ -93,54 +105,34 @@ def _neighbour_bits(bins: np.ndarray, levels: int) -> np.ndarray:
     return bits
 
 
-@njit(cache=True, fastmath=True)
-def _squared_distances(
-    points: np.ndarray, rows: np.ndarray, other: np.ndarray, found: np.ndarray
-) -> None:
-    """found[k] = |points[rows[k]] − other|², four at a time. The last row may repeat."""
-    last = len(rows) - 1
-    for a in range(0, last + 1, 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        row_a, row_b, row_c, row_d = rows[a], rows[b], rows[c], rows[d]
-        to_a = to_b = to_c = to_d = np.float32(0)
-        for k in range(len(other)):
-            to_a += (points[row_a, k] - other[k]) ** 2
-            to_b += (points[row_b, k] - other[k]) ** 2
-            to_c += (points[row_c, k] - other[k]) ** 2
-            to_d += (points[row_d, k] - other[k]) ** 2
-        found[a], found[b], found[c], found[d] = to_a, to_b, to_c, to_d
-
-
 @njit(cache=True, nogil=True)
-def _sample(
-    first: np.ndarray, second: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
+def _sample(first: Points, second: Points, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The squared distances of some pairs, whose `rows` ascend."""
     found = np.empty(len(rows), np.float32)
-    ends = np.searchsorted(rows, np.arange(len(first) + 1))
-    for i in range(len(first)):
-        _squared_distances(second, columns[ends[i] : ends[i + 1]], first[i], found[ends[i] :])
+    ends = np.searchsorted(rows, np.arange(len(first.floats) + 1))
+    for i in range(len(first.floats)):
+        squared_distances(second, columns[ends[i] : ends[i + 1]], first, i, found[ends[i] :])
     return found
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})  # a bound may be infinite
 def _prune(
-    first: np.ndarray,
-    second: np.ndarray,
+    first: Points,
+    second: Points,
     neighbours: np.ndarray,
     bounds: np.ndarray,
     threshold: float,
     keep_far: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    width, evaluations = len(second), 0
+    height, width, evaluations = len(first.floats), len(second.floats), 0
     reach = np.sqrt(threshold) * (1 + 1e-5)  # rounding must not cost a pair on the threshold
-    starts = np.zeros(len(first) + 1, np.int64)
+    starts = np.zeros(height + 1, np.int64)
     columns, values = np.empty(0, np.uint16), np.empty(0, np.float32)
     block_columns = np.empty((_ROWS_AT_ONCE, width), np.uint16)
     block_values = np.empty((_ROWS_AT_ONCE, width), np.float32)
     wanted, found = np.empty(_ROWS_AT_ONCE, np.int64), np.empty(_ROWS_AT_ONCE, np.float32)
-    for top in range(0, len(first), _ROWS_AT_ONCE):
-        rows = min(_ROWS_AT_ONCE, len(first) - top)
+    for top in range(0, height, _ROWS_AT_ONCE):
+        rows = min(_ROWS_AT_ONCE, height - top)
         skipped = np.zeros((rows, neighbours.shape[2]), np.uint64)
         counts = np.zeros(rows, np.int64)
         for j in range(width):
@@ -148,7 +140,7 @@ def _prune(
             for row in range(rows):
                 wanted[due] = top + row
                 due += not skipped[row, j >> 6] >> np.uint64(j & 63) & np.uint64(1)
-            _squared_distances(first, wanted[:due], second[j], found)
+            squared_distances(first, wanted[:due], second, j, found)
             evaluations += due
             for k in range(due):
                 row, squared = wanted[k] - top, found[k]

@@ -1,7 +1,5 @@
 """Locality-sensitive binary codes (Raginsky and Lazebnik, 2009), and distances read back from them."""
 
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,8 +7,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from loclearn_lib.cues.cue import Cue
-from loclearn_lib.data.photos import Photo
 from loclearn_lib.runtime.errors import InputError
 
 CEILING = 4 / np.pi**2  # the expected share of differing bits between points infinitely far apart
@@ -52,34 +48,12 @@ class LSBC(TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self._encode(validate_data(self, X, dtype=np.float32, reset=False))
+        return self.encode(validate_data(self, X, dtype=np.float32, reset=False))
 
-    def _encode(self, rows: np.ndarray) -> np.ndarray:
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        """`transform` without its checks."""
         angles = rows @ self.directions_.T
         return np.packbits(np.cos(angles + self.phases_) + self.thresholds_ > 0, axis=1)
-
-
-@dataclass
-class BinaryCodes(Cue, stored_as="distances.BinaryCodes"):
-    """A fitted cue whose descriptors are replaced by their packed codes as soon as they are made."""
-
-    cue: Cue
-    n_bits: int = 256
-    kappa: float = 1.0
-    random_state: int = 0
-
-    @property
-    def name(self) -> str:
-        return self.cue.name
-
-    def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
-        floats = self.cue.describe(photo, windows)
-        return _encoder(floats.shape[1], self.n_bits, self.kappa, self.random_state)._encode(floats)
-
-
-@lru_cache(maxsize=2)
-def _encoder(dimensions: int, n_bits: int, kappa: float, seed: int) -> LSBC:
-    return LSBC(n_bits, kappa, seed).fit(np.zeros((1, dimensions)))
 
 
 def expected_share(squared_distance: ArrayLike, kappa: float) -> np.ndarray:

@@ -19,18 +19,18 @@ def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             f"codes of {first.shape[1]} and {second.shape[1]} bytes cannot be compared"
         )
     counts = np.zeros((len(first), len(second)), np.uint32)
-    _count(_words(first), np.ascontiguousarray(_words(second).T), counts)
+    _count(as_words(first), np.ascontiguousarray(as_words(second).T), counts)
     return counts
 
 
-def _words(codes: np.ndarray) -> np.ndarray:
+def as_words(codes: np.ndarray) -> np.ndarray:
     padded = np.zeros((len(codes), math.ceil(codes.shape[1] / 8) * 8), np.uint8)
     padded[:, : codes.shape[1]] = codes
     return padded.view(np.uint64)
 
 
 @intrinsic
-def _popcount(_typing: Any, word: Any) -> Any:
+def popcount(_typing: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda _context, builder, _signature, v: builder.ctpop(v[0])
 
 
@@ -40,4 +40,4 @@ def _count(first: np.ndarray, second_by_word: np.ndarray, counts: np.ndarray) ->
         for k in range(first.shape[1]):
             word = first[i, k]
             for j in range(counts.shape[1]):
-                counts[i, j] += _popcount(word ^ second_by_word[k, j])
+                counts[i, j] += popcount(word ^ second_by_word[k, j])

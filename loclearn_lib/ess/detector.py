@@ -81,6 +81,10 @@ class Detector(Localizer):
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
         """The model's arrays, from each photo's boxes in pixels."""
 
+    def _first_stage(self) -> "Detector | None":
+        """A simpler detector whose `model_` this one's training goes on from."""
+        return None
+
     def _for_training(self) -> Self:
         """Without what only `locate` reads, so that a change in that finds the fit in the cache."""
         return self.but(model_={}, count=1, overlap=0.0)
@@ -116,6 +120,8 @@ def _checked(photo: Photo, given: ArrayLike) -> np.ndarray:
 @cached
 def _fit(detector: Detector, photos: list[Photo], truth: list[np.ndarray]) -> Arrays:
     grids = word_grids(detector.words, photos, detector.stride, detector.damping)
+    if first := detector._first_stage():
+        detector = detector.but(model_=_fit(first._for_training(), photos, truth))
     return detector._train(grids, truth)
 
 

@@ -5,7 +5,7 @@ size, and with every repeat of a word. The square roots of word shares do neithe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Self
 
@@ -52,7 +52,7 @@ class RerankedDetector(StructuredDetector, stored_as="ess.RerankedDetector"):
     overlap: float = 0.2
 
     def _train(self, grids: list[WordGrid], truth: list[np.ndarray]) -> Arrays:
-        model, coarse = super()._train(grids, truth), self._coarse_words()
+        model, coarse = self.model_, self._coarse_words()
         snapped = [grid.to_grid(boxes) for grid, boxes in zip(grids, truth, strict=True)]
         proposed, sums = zip(
             *(self._propose(grid, model["weights"]) for grid in grids), strict=True
@@ -67,11 +67,16 @@ class RerankedDetector(StructuredDetector, stored_as="ess.RerankedDetector"):
         ranker = self._train_ranker(grids, snapped, wrong, coarse)
         return model | {"coarse": coarse, "ranker": ranker, "structured weight": np.array(weight)}
 
+    def _first_stage(self) -> StructuredDetector:
+        return StructuredDetector(
+            **{x.name: vars(self)[x.name] for x in fields(StructuredDetector)}
+        )
+
     def _coarse_words(self) -> np.ndarray:
         count = min(_COARSE_WORDS, self.words.bins)
         with threadpool_limits(1):  # with threads, k-means adds its sums in varying order
             means = KMeans(count, n_init=1, random_state=self.random_state)
-            return means.fit_predict(self.words.vocabulary_)
+            return means.fit_predict(np.asarray(self.words.vocabulary_, float))
 
     def _train_ranker(
         self,

@@ -23,7 +23,7 @@ _PROBED_NODES, _PROBED_LABELS = 3, 200
 
 
 def centroid(
-    crf: DistanceCRF, max_iter: int = 100, restarts: int = 32, random_state: int = 0
+    crf: DistanceCRF, max_iter: int = 100, restarts: int = 16, random_state: int = 0
 ) -> Solution:
     """Search from many starts, and end where no node can do better alone with any of its labels."""
     rho, nodes, rng = crf.responsibilities, np.arange(len(crf)), np.random.default_rng(random_state)

@@ -1,6 +1,6 @@
 """The CRF of LocLearn, whose pairwise potentials are squared distances."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Self
 
@@ -59,6 +59,16 @@ class DistanceCRF(CRF):
         if self._distances is None and self.offsets[-1] <= _MOST_KEPT_LABELS:
             other._distances = []
         return other
+
+    def restricted(self, labels: Sequence[np.ndarray]) -> "DistanceCRF":
+        """With some of each node's labels."""
+
+        def kept(arrays: list[np.ndarray]) -> list[np.ndarray]:
+            return [x[some] for x, some in zip(arrays, labels, strict=True)]
+
+        features = {cue: kept(arrays) for cue, arrays in self.features.items()}
+        rho = self.responsibilities
+        return DistanceCRF(kept(self.unary), features, self.weights, responsibilities=rho)
 
     def energy(self, labels: ArrayLike) -> float:
         """The energy in float64, by code that no solver shares."""

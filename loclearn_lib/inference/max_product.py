@@ -1,27 +1,57 @@
-"""How LBP on probabilities, as the thesis ran it, can fail."""
+"""LBP on probabilities, as the thesis ran it, where an infinite cost is a probability of zero."""
 
 import numpy as np
+from numba import njit
 
+from loclearn_lib.inference.lbp import lbp
+from loclearn_lib.inference.messages import MessageCRF
+from loclearn_lib.inference.nodes import Solution
 from loclearn_lib.inference.sparse import SparseCRF
+
+
+def max_product(
+    crf: MessageCRF, max_iter: int | None = None, patience: int | None = None, random_state: int = 0
+) -> Solution:
+    """The labels of `lbp`, which is this in logarithms; or random ones, if zeros leave all labels tied."""
+    if isinstance(crf, SparseCRF) and crf.forbids and collapses(crf):
+        labels = np.random.default_rng(random_state).integers(crf.sizes)
+        return Solution(labels, crf.energy(labels), None, 0, False)
+    return lbp(crf, max_iter, patience)
 
 
 def collapses(crf: SparseCRF, sweeps: int = 5) -> bool:
     """Whether max-product leaves some node no label, when entries that are not stored are impossible.
 
-    One message of zero rules a label out for good.
+    Products of positive numbers stay positive, so it is enough to follow the zeros.
     """
-    allowed = {}
-    for (n, m), table in crf.tables.items():
-        allowed[n, m] = crf.table(n, m) < table.fill
-        allowed[m, n] = allowed[n, m].T
-    # Products of positive numbers stay positive, so it is enough to follow the zeros.
-    zeros = np.zeros((len(crf), crf.offsets[-1]), bool)
+    zeros = np.zeros((len(crf), crf.offsets[-1]), bool)  # row n has n's messages to every label
     for _ in range(sweeps):
         before = zeros.sum()
-        for n, m in allowed:
-            received = zeros[:, crf.spans[n]]
-            alive = received.sum(axis=0) == received[m]
-            zeros[n, crf.spans[m]] = ~allowed[n, m][alive].any(axis=0)
+        for (n, m), table in crf.tables.items():
+            _pass_zeros(table.starts, table.columns, zeros, n, m, crf.spans[n], crf.spans[m])
+        if any(zeros[:, span].any(axis=0).all() for span in crf.spans):
+            return True
         if zeros.sum() == before:
             break
-    return any(zeros[:, span].any(axis=0).all() for span in crf.spans)
+    return False
+
+
+@njit(cache=True)
+def _pass_zeros(
+    starts: np.ndarray,
+    stored: np.ndarray,
+    zeros: np.ndarray,
+    n: int,
+    m: int,
+    rows: slice,
+    columns: slice,
+) -> None:
+    """A message is zero unless a stored entry joins its label to one that no third node rules out."""
+    live_rows = zeros[:, rows].sum(axis=0) == zeros[m, rows]
+    live_columns = zeros[:, columns].sum(axis=0) == zeros[n, columns]
+    to_rows, to_columns = zeros[m, rows], zeros[n, columns]
+    to_rows[:], to_columns[:] = True, True
+    for i in range(len(to_rows)):
+        for j in stored[starts[i] : starts[i + 1]]:
+            to_rows[i] &= not live_columns[j]
+            to_columns[j] &= not live_rows[i]

@@ -2,25 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
+from functools import cache, partial
+from inspect import signature
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from loclearn_lib.inference.centroid import centroid
+from loclearn_lib.inference.codes import coded
 from loclearn_lib.inference.crf import DistanceCRF
+from loclearn_lib.inference.divided import divided
 from loclearn_lib.inference.graph import GraphCRF
 from loclearn_lib.inference.lbp import lbp
+from loclearn_lib.inference.max_product import max_product
 from loclearn_lib.inference.nodes import CRF, Solution
+from loclearn_lib.inference.pruned import pruned
 from loclearn_lib.inference.tables import TableCRF
 from loclearn_lib.inference.trws import trws
 from loclearn_lib.runtime.errors import InputError
 
-_ON_TABLES: dict[str, Callable[..., Solution]] = {"trws": trws, "lbp": lbp}
-_ON_DISTANCES: dict[str, Callable[..., Solution]] = {"centroid": centroid}
 Solver = str | Callable[..., Solution]
-TABLE_METHODS = tuple(_ON_TABLES)
-METHODS = (*_ON_TABLES, *_ON_DISTANCES)
+ON_TABLES: dict[str, Callable[..., Solution]] = {
+    "trws": trws,
+    "lbp": lbp,
+    "max-product": max_product,
+}
+ON_DISTANCES: dict[str, Callable[..., Solution]] = {"centroid": centroid}
+# Each makes cheaper problems out of a `DistanceCRF`, and hands them to one of the others.
+SPEED_UPS: dict[str, Callable[..., Solution]] = {
+    "divided": divided,
+    "codes": coded,
+    "sparse": pruned,
+}
+METHODS = ON_TABLES | ON_DISTANCES | SPEED_UPS
+_COUNTS = ("max_iter", "patience", "restarts", "size", "bits")
+_FUNCTIONS = ("split", "encoder", "bound")
+_MOST_BITS = 65_536
 
 
 def solve(
@@ -31,10 +49,14 @@ def solve(
     Parameters
     ----------
     crf : a `DistanceCRF`, or for the first two methods also a CRF given by tables.
-    method : "trws", which gives a lower bound; "lbp"; or "centroid", which needs no tables.
-        Or a function of your own, from the CRF and the options to a `Solution`.
-    max_iter : by default 10, four for each node, and 100, in that order.
-    options : `patience` for "lbp"; `restarts` and `random_state` for "centroid".
+    method : "trws", which gives a lower bound; "lbp"; "centroid", which needs no tables; or one of the
+        thesis's speed-ups, "divided", "codes" and "sparse". Or a function of your own, from the CRF and
+        the options to a `Solution`.
+    max_iter : by default 10 for "trws", four for each node for "lbp", and 100 for "centroid".
+    options : `patience` for "lbp"; `restarts` for "centroid"; `size` and `split` for "divided"; `bits`
+        and `encoder` for "codes"; `stored`, `bound` and `fill` for "sparse". The last three also take
+        the `solver` of their cheaper problems, "trws" by default. All but "trws" and "lbp" take a
+        `random_state`.
 
     Returns
     -------
@@ -45,31 +67,58 @@ def solve(
     >>> solve(DistanceCRF([[0, 1], [0]], {"x": [[[0], [3]], [[2]]]}, {"x": 1})).labels.tolist()
     [1, 0]
     """
-    if not callable(method) and method not in METHODS:
-        raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
     if max_iter is not None:
         options["max_iter"] = max_iter
-    for name in {"max_iter", "patience", "restarts"} & set(options):
-        if not isinstance(options[name], Integral) or options[name] < 1:
-            raise InputError(f"{name} must be a whole number of at least 1, not {options[name]!r}")
     if callable(method):
         return _checked(crf, method(crf, **options))
-    if method in _ON_DISTANCES:
-        if not isinstance(crf, DistanceCRF):
-            raise InputError(f"the method {method!r} needs a DistanceCRF, not tables")
-        return _ON_DISTANCES[method](crf, **options)
+    _check_options(method, options)
+    if method not in ON_TABLES and not isinstance(crf, DistanceCRF):
+        raise InputError(f"the method {method!r} needs a DistanceCRF, not tables")
+    if method in SPEED_UPS:
+        inner, limit = options.pop("solver", "trws"), options.pop("max_iter", None)
+        return SPEED_UPS[method](crf, partial(solve, method=inner, max_iter=limit), **options)
+    if method in ON_DISTANCES:
+        return ON_DISTANCES[method](crf, **options)
     if isinstance(crf, TableCRF) and crf.edges is not None:
         graph, places = GraphCRF.ordered(crf.unary, crf.edges)
-        solution = _ON_TABLES[method](graph, **options)
+        solution = ON_TABLES[method](graph, **options)
         return replace(solution, labels=solution.labels[places])
     if not isinstance(crf, DistanceCRF):
-        return _ON_TABLES[method](crf, **options)
-    solution = _ON_TABLES[method](crf.to_tables(), **options)
+        return ON_TABLES[method](crf, **options)
+    solution = ON_TABLES[method](crf.to_tables(), **options)
     # Tables are float32: report the exact energy, and keep the gap that the solver proved.
     energy, bound = crf.energy(solution.labels), solution.lower_bound
     if bound is not None:
         bound = energy - (solution.energy - bound)
     return replace(solution, energy=energy, lower_bound=bound)
+
+
+def _check_options(method: str, options: dict[str, Any]) -> None:
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
+    known = _options_of(method)
+    for name, value in options.items():
+        whole = isinstance(value, Integral) and not isinstance(value, bool)
+        if name not in known:
+            raise InputError(f"{method!r} has no option {name!r}: it has {', '.join(known)}")
+        if name in _COUNTS and not (whole and value >= 1):
+            raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
+        if name == "bits" and value > _MOST_BITS:
+            raise InputError(f"bits must be {_MOST_BITS:,} at most, not {value:,}")
+        if name == "random_state" and not (whole and value >= 0):
+            raise InputError(f"random_state must be a whole number from 0, not {value!r}")
+        if name == "stored" and not (isinstance(value, Real) and 0 < float(value) <= 1):
+            raise InputError(f"stored must be a share above 0 and up to 1, not {value!r}")
+        if name in _FUNCTIONS and not callable(value):
+            raise InputError(f"{name} must be a function, not {value!r}")
+        if name == "solver" and not callable(value):
+            _check_options(value, {})
+
+
+@cache
+def _options_of(method: str) -> list[str]:
+    _, *names = signature(METHODS[method]).parameters
+    return list(dict.fromkeys([*names, "max_iter"]))
 
 
 def _checked(crf: CRF, solution: Any) -> Solution:

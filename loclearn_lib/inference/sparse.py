@@ -53,6 +53,7 @@ class SparseCRF(MessageCRF):
         ranges = {edge: self._checked_range(*edge, tables[edge]) for edge in edges}
         spread = sum(map(np.ptp, self.unary)) + sum(high - low for low, high in ranges.values())
         self.tables = {}
+        self.forbids = bool(tables) and all(table.fill == np.inf for table in tables.values())
         self._limits = np.empty((len(edges), 3))  # each edge's fill, least and greatest cost
         for k, (edge, (low, high)) in enumerate(ranges.items()):
             fill = tables[edge].fill

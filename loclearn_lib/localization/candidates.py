@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from loclearn_lib.cues.cue import Cue
+from loclearn_lib.cues.normalised import Normalised
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.proposer import Proposals
 from loclearn_lib.runtime.cache import Arrays, cached, shared
@@ -35,25 +36,36 @@ class Candidates:
         windows, objectness = map(np.stack, zip(*proposals, strict=True))
         small, features = objectness.size <= _MOST_KEPT_WINDOWS, {}
         for cue in cues:
-            describe = _kept if small and getattr(cue, "worth_caching", True) else _descriptors
-            features[cue.name] = describe(cue, list(photos), windows)["values"]
+            if small and getattr(cue, "worth_caching", True):
+                values = _kept(cue, list(photos), windows)["values"]
+                features[cue.name] = (
+                    values.astype(np.float32) if values.dtype == np.half else values
+                )
+            else:
+                features[cue.name] = _descriptors(cue, list(photos), windows)
         return cls(windows, objectness, features)
 
-    def part(self, labels: slice) -> "Candidates":
-        """A view of some of each photo's windows."""
-        features = {cue: x[:, labels] for cue, x in self.features.items()}
-        return Candidates(self.windows[:, labels], self.objectness[:, labels], features)
+    def part(self, labels: slice | Sequence[np.ndarray]) -> "Candidates":
+        """With some of each photo's windows: the same slice of all, or each one's indices."""
+        photos = np.arange(len(self.windows))[:, None]
+        at: Any = np.s_[:, labels] if isinstance(labels, slice) else (photos, np.array(labels))
+        features = {cue: x[at] for cue, x in self.features.items()}
+        return Candidates(self.windows[at], self.objectness[at], features)
 
 
-def _descriptors(cue: Cue, photos: list[Photo], windows: np.ndarray) -> Arrays:
+def _descriptors(cue: Cue, photos: list[Photo], windows: np.ndarray) -> np.ndarray:
     parts = parallel_map(partial(_describe, cue), zip(photos, windows, strict=True), cue.name)
     values = np.empty((len(parts), *parts[0].shape), parts[0].dtype)
     for n in reversed(range(len(parts))):  # freed one by one: they can be gigabytes
         values[n] = parts.pop()
-    return {"values": values}
+    return values
 
 
-_kept = cached(_descriptors)
+@cached
+def _kept(cue: Cue, photos: list[Photo], windows: np.ndarray) -> Arrays:
+    """Normalised descriptors lie within ±2, where half precision is plenty."""
+    values = _descriptors(cue, photos, windows)
+    return {"values": values.astype(np.half) if isinstance(cue, Normalised) else values}
 
 
 def _describe(cue: Cue, windows_of: tuple[Photo, np.ndarray]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The learning stage: an SVM for each cue on the chosen windows, and the responsibilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from loclearn_lib.boxes import iou
+from loclearn_lib.cues.cue import Cue
+from loclearn_lib.localization.adaptation import ObjectnessMeasures
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.fixed_negatives import FixedNegatives
 from loclearn_lib.localization.svm import train_svm
@@ -33,6 +36,8 @@ class Learning(Part, stored_as="localization.Learning"):
     retrainings : how often the top share is chosen anew and trained on.
     standardised : whether Υ is counted from the negatives' mean in units of their spread, and ρ is
         a logistic function of it. As published, Υ is the plain distance and ρ is in proportion to it.
+    full : whether each round also adapts a shape prior, objectness and the cues' weights.
+    svm_weight : the weight of all SVMs together. With 0, meta-training tunes each.
     """
 
     iterations: int = 10
@@ -42,6 +47,12 @@ class Learning(Part, stored_as="localization.Learning"):
     cost: float = 3.0
     retrainings: int = 1
     standardised: bool = True
+    full: bool = False
+    svm_weight: float = 0.0
+
+    def described_by(self, cues: Sequence[Cue]) -> Sequence[Cue]:
+        """With what this learner needs to know of a window beyond the `cues`."""
+        return [*cues, ObjectnessMeasures()] if self.full else cues
 
     def appearance(
         self,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from loclearn_lib.data.given import named_photos
 from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
 from loclearn_lib.inference.nodes import CRF
-from loclearn_lib.inference.solvers import TABLE_METHODS, Solver
+from loclearn_lib.inference.solvers import ON_TABLES, Solver
 from loclearn_lib.inference.tables import require_table_memory
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import UNCALIBRATED
@@ -133,6 +133,7 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
             weights = tuner.appearance(weights, self.learning, self.joint_tuning)
+            weights = tuner.adaptation(weights, self.learning) if self.learning.full else weights
         self.weights = tuner.voting(weights, self.learning) if self.voting else weights
         return self
 
@@ -175,19 +176,23 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
             raise ValueError("fit this LocLearn on meta-training sets first")
         names = [cue.name for cue in self.cues]
         untuned = (self.learning and not weights.appearance) or (self.voting and not weights.voting)
-        if untuned or set(names) - set(weights.pairwise):
+        full = bool(self.learning and self.learning.full)
+        if untuned or (full and not weights.adaptation) or set(names) - set(weights.pairwise):
             raise ValueError("this LocLearn has gained a cue, learning or voting: fit it again")
-        if self.codes and (self.learning or self.pruning):
-            raise InputError("learning and pruning need descriptors, not binary codes")
+        if self.codes and self.learning:
+            raise InputError("learning needs descriptors, not binary codes")
         weights = Weights(
             weights.objectness * self.use_objectness,
             {name: weights.pairwise[name] for name in names},
             {cue: a for cue, a in weights.appearance.items() if self.learning and cue in names},
             weights.trust * bool(self.learning),
             weights.voting * self.voting,
+            weights.adaptation * full,
         )
-        pruning = self.pruning and replace(self.pruning, random_state=self.random_state)
-        potentials = self.codes or pruning or self.potentials
+        pruning = self.pruning and replace(
+            self.pruning, random_state=self.random_state, codes=self.codes
+        )
+        potentials = pruning or self.codes or self.potentials
         return Loop(weights, self.learning, self.solver, self.solver_options, potentials)
 
     def without(self, label: str) -> Self:
@@ -201,13 +206,15 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         """Refuse now what would fail after every window was described."""
         if self.needs_negatives and not problem.negatives:
             raise InputError('learning needs photos without the class, or negatives="same photos"')
-        if self.solver in TABLE_METHODS and not self.pruning:
+        if self.solver in ON_TABLES and not self.pruning:
             require_table_memory([len(proposals.scores) for proposals in problem.proposals])
 
     @property
     def _described_by(self) -> Sequence[Cue]:
         few = self.n_windows <= _MOST_REMEMBERED and not self.division
-        return self.codes.encoded(self.cues, self.random_state, few) if self.codes else self.cues
+        if self.codes:
+            return self.codes.encoded(self.cues, self.random_state, few)
+        return self.learning.described_by(self.cues) if self.learning else self.cues
 
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
         return self._located(self._trace(self.problem(photos, negatives), pins), top)
@@ -250,8 +257,10 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         descriptors = windows * sum(cue.describe(*first).nbytes for cue in self._described_by)
         if self.pruning:
             weights = self.loop().weights.pairwise
-            return 3 * descriptors + self.pruning.expected_bytes(problem, self.cues, weights)
-        return 2 * descriptors + (2 * windows**2 if self.solver in TABLE_METHODS else 0)
+            return 3 * descriptors + cast(Pruning, self.loop().potentials).expected_bytes(
+                problem, self._described_by, weights
+            )
+        return 2 * descriptors + (2 * windows**2 if self.solver in ON_TABLES else 0)
 
     def _problem(self, photos: Photos, negatives: Photos, propose: Callable) -> Problem:
         if not len(photos):

@@ -11,6 +11,7 @@ from loclearn_lib.boxes import iou
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.solvers import Solver, solve
+from loclearn_lib.localization.adaptation import cue_weights, objectness_costs, shape_costs
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.potentials import Potentials
@@ -25,7 +26,7 @@ UNARY_TERMS = ("objectness term", "learned appearance")
 
 @dataclass(frozen=True)
 class Weights(Part, stored_as="localization.Weights"):
-    """The α of equations 2.2 and 2.3, and two settings that are tuned with them.
+    """The α of equations 2.2 and 2.3, and the settings that are tuned with them.
 
     Responsibilities sum to one, so weights hold for sets of any size.
 
@@ -34,6 +35,7 @@ class Weights(Part, stored_as="localization.Weights"):
     objectness, pairwise : α of the unary term, and of each cue's distances.
     appearance : α of each cue's SVM.
     trust, voting : how sharply ρ follows the SVMs, and the temperature of box voting.
+    adaptation : the strength of what `Learning(full=True)` adapts.
     """
 
     objectness: float = 1.0
@@ -41,11 +43,16 @@ class Weights(Part, stored_as="localization.Weights"):
     appearance: dict[str, float] = field(default_factory=dict)  # for each cue's SVM
     trust: float = 0.0  # how sharply responsibilities follow the SVMs; 0 keeps them equal
     voting: float = 0.0  # the temperature of box voting; 0 returns the chosen window itself
+    adaptation: float = 0.0
 
     def by_name(self) -> dict[str, float]:
         """Those that are in use, for a table."""
         svms = {f"SVM {cue}": alpha for cue, alpha in self.appearance.items()}
-        settings = {name: value for name in ("trust", "voting") if (value := getattr(self, name))}
+        settings = {
+            name: value
+            for name in ("trust", "voting", "adaptation")
+            if (value := getattr(self, name))
+        }
         return {"objectness": self.objectness, **self.pairwise, **svms, **settings}
 
 
@@ -102,6 +109,9 @@ class Loop(Part, stored_as="localization.Loop"):
         if self.learning is None:
             return unary, rho
         scores = self.learning.appearance(candidates, labels, self.weights.appearance, negatives)
+        if strength := self.weights.adaptation:
+            further = shape_costs(candidates, labels) + objectness_costs(candidates, labels)
+            unary = unary + strength * further
         # An SVM gives a score, so it enters the energy negated; the thesis omits the sign.
         return unary - scores, self.learning.responsibilities(
             chosen(scores, labels), self.weights.trust
@@ -120,16 +130,20 @@ class Loop(Part, stored_as="localization.Loop"):
         """
         stages: list[Solution] = []
         unary, rho = self._generic(candidates)
-        plain = self._shared_by_stages(candidates)
+        plain, pairwise = self._shared_by_stages(candidates), self.weights.pairwise
         for _ in range(1 + (self.learning.iterations if self.learning else 0)):
             if stages:
                 unary, rho = self.adapted(candidates, stages[-1].labels, negatives)
+            if stages and (strength := self.weights.adaptation):
+                pairwise = cue_weights(
+                    candidates, stages[-1].labels, self.weights.pairwise, strength
+                )
             if pinned is not None and pinned.any():
                 rho = rho * pin_weights(pinned) / (rho @ pin_weights(pinned))
             if plain:
                 crf: CRF = (plain := plain.reweighted(unary, rho))
             else:
-                crf = self.potentials.crf(candidates, unary, self.weights.pairwise, rho)
+                crf = self.potentials.crf(candidates, unary, pairwise, rho)
             stages.append(solve(crf, self.solver, **self.solver_options))
             scale, counts = getattr(crf, "scale", 1), getattr(crf, "counts", np.empty(0))
             del crf  # its tables, before the next are built
@@ -138,7 +152,7 @@ class Loop(Part, stored_as="localization.Loop"):
 
         boxes, costs = chosen(candidates.windows, stages[-1].labels), np.empty(0)
         if with_costs or self.weights.voting:
-            costs = self._costs(candidates, unary, rho, stages[-1].labels)
+            costs = self._costs(candidates, unary, pairwise, rho, stages[-1].labels)
         if temperature := self.weights.voting:
             pairs = zip(candidates.windows, total(costs), strict=True)
             boxes = np.array([vote(*pair, temperature) for pair in pairs])
@@ -158,7 +172,7 @@ class Loop(Part, stored_as="localization.Loop"):
 
     def _shared_by_stages(self, candidates: Candidates) -> DistanceCRF | None:
         """Learning changes no distance, so plain potentials need not be made anew."""
-        if not self.learning or type(self.potentials) is not Potentials:
+        if not self.learning or self.learning.full or type(self.potentials) is not Potentials:
             return None
         crf = cast(DistanceCRF, self.first_crf(candidates))
         if self.solver != "centroid" or candidates.objectness.size > _MOST_JOINED:
@@ -167,13 +181,17 @@ class Loop(Part, stored_as="localization.Loop"):
         return DistanceCRF(crf.unary, {"all": points}, {"all": 1.0})
 
     def _costs(
-        self, candidates: Candidates, unary: np.ndarray, rho: np.ndarray, labels: np.ndarray
+        self,
+        candidates: Candidates,
+        unary: np.ndarray,
+        pairwise: dict[str, float],
+        rho: np.ndarray,
+        labels: np.ndarray,
     ) -> np.ndarray:
         generic = self._generic(candidates)[0]
-        potentials = self.potentials if isinstance(self.potentials, Potentials) else Potentials()
         terms = dict(zip(UNARY_TERMS, (generic, unary - generic), strict=True)) | {
-            cue: weight * potentials.distances_to_others(cue, candidates, rho, labels)
-            for cue, weight in self.weights.pairwise.items()
+            cue: weight * self.potentials.distances_to_others(cue, candidates, rho, labels)
+            for cue, weight in pairwise.items()
         }
         costs = np.empty(unary.shape, [(name, np.float32) for name in terms])
         for name, values in terms.items():

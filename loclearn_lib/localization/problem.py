@@ -8,10 +8,12 @@ from typing import Self
 import numpy as np
 
 from loclearn_lib.cues.cue import Cue
+from loclearn_lib.data.annotations import in_shares
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.objectness.proposer import Proposals, Proposer
 from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.summary import summarised
 from loclearn_lib.runtime.workers import parallel_map
 
@@ -62,7 +64,13 @@ class Problem:
 
 def propose_each(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> list[Proposals]:
     propose = partial(proposer.propose, count=count, random_state=seed)
-    return parallel_map(propose, photos, "candidate windows")
+    found = parallel_map(propose, photos, "candidate windows")
+    for photo, (windows, scores) in zip(photos, found, strict=True):
+        if not len(scores) or np.shape(windows) != (len(scores), 4) or in_shares(windows).any():
+            raise InputError(f"{photo.path.name}: expected (W, 4) windows in pixels, and W scores")
+    # A photo with fewer windows repeats them, which changes no minimum.
+    most = max(len(proposals.scores) for proposals in found)
+    return [Proposals(np.resize(w, (most, 4)), np.resize(scores, most)) for w, scores in found]
 
 
 def propose_set(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> list[Proposals]:

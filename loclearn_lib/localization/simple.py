@@ -10,7 +10,6 @@ from loclearn_lib.boxes import best_iou, central_box, to_pixels, to_relative
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.sets import Sets, as_sets
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
-from loclearn_lib.localization.result import Detections
 from loclearn_lib.metrics import PASCAL_IOU
 
 CENTRE_MARGIN = 0.16  # the best fixed margin on the meta-training sets of Pascal07 6x2
@@ -52,32 +51,3 @@ class BestFixedBox(Localizer, stored_as="localization.BestFixedBox"):
         return Located.unscored(
             [to_pixels(np.array(self.relative_), photo.size) for photo in photos]
         )
-
-
-@dataclass
-class InGroups(Localizer, stored_as="localization.InGroups"):
-    """Shuffles the photos, and hands them to `model` about `size` at a time."""
-
-    model: Localizer
-    size: int
-    random_state: int = 0
-
-    def fit(self, sets: Sets) -> Self:
-        self.model = self.model.but().fit(sets)
-        return self
-
-    def with_seed(self, seed: int) -> Self:
-        return self.but(model=self.model.with_seed(seed), random_state=seed)
-
-    @property
-    def needs_negatives(self) -> bool:
-        return self.model.needs_negatives
-
-    def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
-        order = np.random.default_rng(self.random_state).permutation(len(photos))
-        found: dict[int, Detections] = {}
-        for group in np.array_split(order, max(1, len(order) // self.size)):
-            held = {k: pins[n] for k, n in enumerate(group) if n in pins}
-            located = self.model._locate([photos[n] for n in group], negatives, held, top)
-            found.update(zip(group, located.detections, strict=True))
-        return Located([found[n] for n in range(len(photos))])

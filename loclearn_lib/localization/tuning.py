@@ -1,7 +1,7 @@
 """Meta-training of the weights: a search on sets whose boxes are known.
 
 CorLoc on a few hundred photos is noisy and flat in the weights. So the search maximises a smooth
-stand-in, and ends on the mean of its best trials, never on the single luckiest.
+stand-in.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +15,14 @@ from loclearn_lib.localization.candidates import chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.loop import Loop, Weights, total, vote
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.search import rounded, search, soft_best
 from loclearn_lib.localization.trials import TrialSet
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.workers import parallel_map, thread_map
 
-_ROUNDS = 4
 _TEMPERATURES = 0.01 * 2.0 ** np.arange(4)
+_STRENGTHS = np.array([0.25, 1.0, 4.0])
 
 Weighting = Callable[[list[float]], Weights]
 Score = Callable[[list[Weights]], np.ndarray]
@@ -49,15 +50,38 @@ class Tuner:
 
         The SVMs are trained once, on the choices of the `fixed` weights, and serve every trial.
         """
-        values = _tune_appearance(self, fixed, learning, jointly)["values"].tolist()
+        if learning.svm_weight:
+            shares = [learning.svm_weight / len(self._learned_cues)] * len(self._learned_cues)
+            return self._appearance(fixed, learning, [*shares, 0.0])
+        plain = replace(learning, full=False)
+        values = _tune_appearance(self, fixed, plain, jointly)["values"].tolist()
         return self._appearance(fixed, learning, values)
 
     def voting(self, fixed: Weights, learning: Learning | None) -> Weights:
         """The temperature of box voting."""
         loop = Loop(fixed, learning, "centroid")
+        cues = learning.described_by(self.cues) if learning else self.cues
         sets = zip(self.problems, self.truth, strict=True)
-        found = parallel_map(lambda pair: _votes(loop, self.cues, *pair)["scores"], sets, "tuning")
-        return replace(fixed, voting=float(_TEMPERATURES[np.hstack(found).mean(axis=1).argmax()]))
+        found = parallel_map(lambda pair: _votes(loop, cues, *pair)["scores"], sets, "tuning")
+        return replace(
+            fixed, voting=rounded(soft_best(_TEMPERATURES, np.hstack(found).mean(axis=1)))
+        )
+
+    def adaptation(self, fixed: Weights, learning: Learning) -> Weights:
+        """The one strength of all that a `full` learner adapts, from whole runs of the loop."""
+        loops = [Loop(replace(fixed, adaptation=x), learning, "centroid") for x in _STRENGTHS]
+        cues = learning.described_by(self.cues)
+
+        def rewards(known: tuple[Problem, Sequence[np.ndarray]]) -> np.ndarray:
+            described = known[0].describe(cues)
+            return np.array(
+                [soft_correct(overlaps(x.run(*described).boxes, known[1])) for x in loops]
+            )
+
+        found = parallel_map(rewards, zip(self.problems, self.truth, strict=True), "tuning")
+        return replace(
+            fixed, adaptation=rounded(soft_best(_STRENGTHS, np.hstack(found).mean(axis=1)))
+        )
 
     @property
     def _learned_cues(self) -> list[str]:
@@ -75,24 +99,17 @@ class Tuner:
             trust * learning.standardised,
         )
 
-    def _cross_entropy(
-        self, weights: Weighting, score: Score, start: np.ndarray, trials: int
-    ) -> Arrays:
-        """Draw logarithms around a centre, move it to the mean of the best quarter, and narrow."""
-        rng = np.random.default_rng(self.seed)
-        centre, rounds = np.log(start), min(_ROUNDS, max(1, trials // 16))
-        for spread in 1.2 * 0.75 ** np.arange(rounds):
-            steps = spread * rng.normal(size=(max(2, trials // rounds // 2), len(centre)))
-            drawn = centre + np.concatenate([steps, -steps])
-            scores = score([weights(np.exp(logs).tolist()) for logs in drawn])
-            centre = drawn[np.argsort(-scores, kind="stable")[: len(drawn) // 4]].mean(axis=0)
-        return {"values": np.array([float(f"{value:.3g}") for value in np.exp(centre)])}
+    def _search(self, weights: Weighting, score: Score, start: np.ndarray, trials: int) -> Arrays:
+        best = search(
+            lambda rows: score(list(map(weights, rows.tolist()))), start, trials, self.seed
+        )
+        return {"values": np.array(list(map(rounded, best)))}
 
 
 def _best_scale(
     weights: Weighting, score: Score, values: np.ndarray, scales: np.ndarray
 ) -> np.ndarray:
-    return scales[score([weights((scale * values).tolist()) for scale in scales]).argmax()] * values
+    return values * soft_best(scales, score([weights((x * values).tolist()) for x in scales]))
 
 
 def _score(
@@ -114,7 +131,7 @@ def _tune_pairwise(tuner: Tuner, objectness: float) -> Arrays:
     # With no unary term only the ratios between cues matter.
     scales = 2.0 ** np.arange(-4, 4) if objectness else np.ones(1)
     start = _best_scale(weights, score, np.ones(len(cues)), scales)
-    return tuner._cross_entropy(weights, score, start, tuner.trials // (1 if len(cues) > 2 else 2))
+    return tuner._search(weights, score, start, tuner.trials // (1 if len(cues) > 2 else 2))
 
 
 @cached
@@ -138,7 +155,7 @@ def _tune_appearance(tuner: Tuner, fixed: Weights, learning: Learning, jointly: 
     start = _best_scale(weights, score, shares, scales)
     if jointly:
         start = np.append(start, list(fixed.pairwise.values()))
-    return tuner._cross_entropy(weights, score, start, tuner.trials * 2 // 3)
+    return tuner._search(weights, score, start, tuner.trials * 2 // 3)
 
 
 @cached

@@ -18,6 +18,7 @@ from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.workers import parallel_map
 
 _BINS = 40
+_FEW_WINDOWS, _SMALL_POOL = 100, 10_000  # so few draws seldom take one window twice
 _TRAINING_WINDOWS = 2000  # from each photo
 
 
@@ -45,7 +46,9 @@ class Objectness(Proposer, stored_as="objectness.Objectness"):
     def propose(self, photo: Photo, count: int, random_state: int = 0) -> Proposals:
         if self.tables_ is None:
             raise ValueError("fit this Objectness on meta-training sets first")
-        pool, scores = _scored_pool(self.tables_, photo, max(self.pool_size, count)).values()
+        few = self.overlap is None and count <= _FEW_WINDOWS
+        size = min(self.pool_size, _SMALL_POOL) if few else self.pool_size
+        pool, scores = _scored_pool(self.tables_, photo, max(size, count)).values()
         if self.overlap is None:
             chosen = sample_multinomial(scores, count, photo.rng(random_state, 2))
         else:
@@ -55,7 +58,7 @@ class Objectness(Proposer, stored_as="objectness.Objectness"):
 
 @cached
 def _scored_pool(tables: Arrays, photo: Photo, size: int) -> Arrays:
-    """One pool serves every seed and count: it is far larger than what is drawn from it."""
+    """One pool serves every seed: it is far larger than what is drawn from it."""
     maps = objectness_maps(photo)
     pool = salient_pool(maps, size, photo.rng())
     return {"windows": pool.astype(np.uint8), "scores": posterior(tables, measures(maps, pool))}

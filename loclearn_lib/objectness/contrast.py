@@ -6,6 +6,8 @@ from numba import njit
 
 from loclearn_lib.objectness.grid import to_label_image
 
+_UNITS = np.float32(2**29)  # terms add up as integers, whose sum is the same in any order
+
 
 def colour_labels(pixels: np.ndarray) -> np.ndarray:
     """Each pixel's bin among 4 × 8 × 8 in Lab."""
@@ -13,7 +15,7 @@ def colour_labels(pixels: np.ndarray) -> np.ndarray:
     return to_label_image(lab[..., 0] // 64 * 64 + lab[..., 1] // 32 * 8 + lab[..., 2] // 32)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, error_model="numpy")
 def colour_contrast(counts: np.ndarray, windows: np.ndarray) -> np.ndarray:
     """χ² = Σ (p − q)² / (p + q) between the window's histogram p and the ring's q.
 
@@ -31,11 +33,12 @@ def colour_contrast(counts: np.ndarray, windows: np.ndarray) -> np.ndarray:
         if ring_cells == 0:
             continue
         to_p, to_q = np.float32(1 / (cells * per_cell)), np.float32(1 / (ring_cells * per_cell))
-        total = np.float32(0)
+        total = np.int32(0)
         for c in range(counts.shape[2]):
             inner = counts[y1, x1, c] - counts[y0, x1, c] - counts[y1, x0, c] + counts[y0, x0, c]
             outer = counts[v1, u1, c] - counts[v0, u1, c] - counts[v1, u0, c] + counts[v0, u0, c]
             p, q = inner * to_p, (outer - inner) * to_q
-            total += (p - q) ** 2 / (p + q + np.float32(1e-9))
-        scores[w] = total
+            term = (p - q) * (p - q) / (p + q + np.float32(1e-9))
+            total = np.int32(total + np.int32(term * _UNITS))
+        scores[w] = total / _UNITS
     return scores

@@ -28,7 +28,8 @@ def to_label_image(labels: np.ndarray) -> np.ndarray:
     """Labels resampled to `LABEL_SIDE` and renumbered from zero, so that no channel is empty."""
     size = (LABEL_SIDE, LABEL_SIDE)
     sampled = cv2.resize(labels.astype(np.uint16), size, interpolation=cv2.INTER_NEAREST_EXACT)
-    return ((np.bincount(sampled.ravel()) > 0).cumsum() - 1).astype(np.uint16)[sampled]
+    numbers = (np.bincount(sampled.ravel()) > 0).cumsum() - 1
+    return numbers.astype(np.min_scalar_type(numbers[-1]))[sampled]
 
 
 def label_counts(labels: np.ndarray) -> np.ndarray:

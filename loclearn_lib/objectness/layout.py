@@ -19,9 +19,13 @@ from loclearn_lib.runtime.cache import Arrays, cached
 _SEGMENTATIONS = ("superpixels", "fine superpixels")
 
 
-@cached
 def layout_maps(photo: Photo) -> Arrays:
     """The published measures' maps, a finer segmentation, and a stack of figure-ground maps."""
+    return objectness_maps(photo) | _further_maps(photo)
+
+
+@cached
+def _further_maps(photo: Photo) -> Arrays:
     pixels, maps = photo.pixels(), objectness_maps(photo)
     maps["fine superpixels"] = superpixels(cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab), 100, 60)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
@@ -41,7 +45,8 @@ def layout_maps(photo: Photo) -> Arrays:
         *(_rarity_at_border(maps[name]) for name in _SEGMENTATIONS),
     ]
     stack = np.stack([to_cells(layer) for layer in figure], axis=-1)
-    return maps | {"figure": (stack / (stack.mean(axis=(0, 1)) + 1e-6)).astype(np.float16)}
+    stack /= stack.mean(axis=(0, 1)) + 1e-6
+    return {"fine superpixels": maps["fine superpixels"], "figure": stack.astype(np.float16)}
 
 
 def _distance_from_border(gradient: np.ndarray) -> np.ndarray:

@@ -131,8 +131,9 @@ def _fit_networks(
 
 def _train(task: tuple[np.ndarray, np.ndarray, int]) -> Arrays:
     features, targets, seed = task
-    scaler = StandardScaler()
-    inputs = scaler.fit_transform(features.reshape(targets.size, -1).astype(np.float32))
+    scaler = StandardScaler(copy=False)
+    # In float32, two processors' rounding would grow into two different networks.
+    inputs = scaler.fit_transform(features.reshape(targets.size, -1).astype(np.float64))
     model = MLPRegressor(
         hidden_layer_sizes=_HIDDEN, alpha=0.6, batch_size=512, max_iter=8, random_state=seed
     )

@@ -34,7 +34,7 @@ def saliency(maps: np.ndarray, windows: np.ndarray) -> np.ndarray:
     return _score(integral(maps), integral(maps > 0), windows) / (maps.shape[2] * CELLS**2)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def _score(mass: np.ndarray, salient: np.ndarray, windows: np.ndarray) -> np.ndarray:
     scores = np.empty(len(windows), np.float32)
     for w, (x0, y0, x1, y1) in enumerate(windows):

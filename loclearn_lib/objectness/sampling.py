@@ -3,13 +3,33 @@
 import numpy as np
 from numba import njit
 
+_LEAST_CHANCE = 1e-4  # of the best window's, which bounds the number of trials
+
 
 def sample_multinomial(scores: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Independent draws in proportion to the scores. A longer sample starts with the shorter."""
-    totals = (scores.astype(np.float64) + 1e-12).cumsum()  # a blank photo scores zero everywhere
-    draws, chosen = rng.random(count) * totals[-1], np.empty(count, np.int64)
-    order = draws.argsort()  # looked up in order, they take a fifth of the time of `rng.choice`
-    chosen[order] = totals[:-1].searchsorted(draws[order], side="right")
+    """Independent draws in proportion to the scores. A longer sample starts with the shorter.
+
+    Each draw is a rejection test with random numbers of its own, so noise on the scores can flip
+    only a near tie. In a cumulative sum, one changed score would shift every draw after it.
+    """
+    chances = np.maximum(scores / (scores.max() or 1), _LEAST_CHANCE)  # a blank photo scores zero
+    return _first_accepted(chances, rng.integers(2**64, size=count, dtype=np.uint64))
+
+
+@njit(cache=True)
+def _first_accepted(chances: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key seeds a SplitMix64. Half of its bits name a window, and half are that one's test."""
+    chosen, half = np.empty(len(keys), np.int64), np.uint64(32)
+    for k, state in enumerate(keys):
+        while True:
+            state += np.uint64(0x9E3779B97F4A7C15)
+            bits = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            bits ^= bits >> np.uint64(31)
+            window = (bits >> half) * np.uint64(len(chances)) >> half
+            if np.uint32(bits) < chances[window] * 2.0**32:
+                break
+        chosen[k] = window
     return chosen
 
 

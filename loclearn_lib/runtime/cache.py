@@ -27,7 +27,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _ENTRIES = "arrays-v1"
-_FOLDERS = (_ENTRIES, "demo-scenes", "failed-notebooks", "voc07-download")
+_FOLDERS = (_ENTRIES, "crops", "demo-scenes", "failed-notebooks", "voc07-download")
 _NUMERIC_PACKAGES = ("numpy", "scipy", "numba", "pillow", "scikit-image", "scikit-learn")
 _DEFAULT_GB = 20.0
 _written: Counter[Path] = Counter()  # by this process into each cache, since it last trimmed that

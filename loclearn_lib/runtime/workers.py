@@ -28,7 +28,7 @@ from loclearn_lib.runtime.leftovers import claim_shared_memory, clear_shared_mem
 T = TypeVar("T")
 R = TypeVar("R")
 
-MEMORY_BUDGET = 5e9  # bytes, for all workers together; one larger item runs alone
+MEMORY_BUDGET = 2.5e9  # bytes, for all workers together; one larger item runs alone
 
 _jobs = 1
 _cluster: Any = None

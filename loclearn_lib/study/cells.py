@@ -26,7 +26,11 @@ def shown_cells(notebook: NotebookNode, with_figures: bool = False) -> Cells:
     cells = []
     for cell in filter(_is_own, notebook.cells):
         kept = {"cell_type": cell.cell_type, "source": cell.source, "outputs": []}
-        kept["metadata"] = {"tags": cell.metadata.get("tags", [])}
+        seconds = cell.metadata.get("papermill", {}).get("duration") or cell.metadata.get("seconds")
+        kept["metadata"] = {
+            "tags": cell.metadata.get("tags", []),
+            "seconds": round(seconds or 0, 1),
+        }
         for output in cell.get("outputs", ()):
             if "file" in output.get("metadata", {}).get("loclearn", {}) and not with_figures:
                 output = {"metadata": output.metadata}
@@ -63,8 +67,9 @@ def with_prose(ran: Cells, source: Cells) -> Cells | None:
     executed = (cell for cell in ran if cell.cell_type == "code" and _is_own(cell))
     cells = []
     for cell in source:
-        outputs = next(executed).outputs if cell.cell_type == "code" else []
-        cells.append(nbformat.from_dict(cell | {"outputs": outputs}))
+        then = next(executed) if cell.cell_type == "code" else {"outputs": [], "metadata": {}}
+        metadata = cell.metadata | {"seconds": then["metadata"].get("seconds")}
+        cells.append(nbformat.from_dict(cell | {"outputs": then["outputs"], "metadata": metadata}))
     return cells
 
 

@@ -103,7 +103,7 @@ class Chapter:
         if difference:
             self.claims.comparison(key, text, difference, gain, primary)
         else:
-            self.claims.figure(key, text, 0, gain, "neither", primary=primary)
+            self.claims.equivalence(key, text, 0, gain, primary)
         self.finding(f"{board.against(over, setup)} Published: {difference:+g}.")
 
     def examples(self, name: str, board: Scoreboard, setups: Sequence[str], caption: str) -> None:
@@ -202,6 +202,12 @@ class Chapter:
         display(Image(png.getvalue(), width=900), metadata={"loclearn": marks})
         self._caption(caption)
 
+    def ship(self, board: Scoreboard, *setups: str) -> None:
+        """Save each setup's first replicate as `models/<setup>.npz`, which `load` reads."""
+        (self._out / "models").mkdir(parents=True, exist_ok=True)
+        for name in setups:
+            board.models[name][0].save(self._out / "models" / f"{slug(name)}.npz")
+
     def finish(self, board: Scoreboard | None = None) -> None:
         """Show the claims, and write them and the boxes of `board` to `tables/`."""
         if board is not None:
@@ -214,15 +220,19 @@ class Chapter:
         self.write("parameters", pd.DataFrame(chosen, columns=["parameter", "value"]))
         claims = self.claims.table()
         self.write("claims", claims)
-        shown = claims.drop(columns=["id", "chapter", "kind"])
+        shown = claims.drop(columns=["id", "chapter", "kind", "margin"])
         if claims.empty:
             return
         shown = shown.rename(columns={"ci_low": "low", "ci_high": "high"})
         self._show("claims", shown, "This chapter's claims, with 95% intervals.", None)
-        counts = claims["verdict"].value_counts()
-        self.finding(
-            f"Of {len(claims)} claims: {', '.join(f'{n} {v}' for v, n in counts.items())}."
-        )
+        arithmetic = claims["weight"] == "arithmetic"
+        for title, some in (
+            ("Tested by experiment", ~arithmetic),
+            ("Checked by arithmetic", arithmetic),
+        ):
+            counts = claims["verdict"][some].value_counts()
+            if len(counts):
+                self.finding(f"{title}: {', '.join(f'{n} {v}' for v, n in counts.items())}.")
 
     def _show(self, name: str, table: pd.DataFrame, caption: str, digits: int | None) -> None:
         style = "{:g}" if digits is None else f"{{:,.{digits}f}}"

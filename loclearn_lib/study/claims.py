@@ -10,8 +10,8 @@ import pandas as pd
 from loclearn_lib.metrics import Estimate
 
 CLAIM_COLUMNS = ["id", "chapter", "claim", "published", "measured", "ci_low", "ci_high", "verdict"]
-CLAIM_COLUMNS += ["weight", "kind"]
-CLOSE_CALL = " [a close call: a rerun may change this verdict]"
+CLAIM_COLUMNS += ["weight", "kind", "margin"]
+MARGIN = 3.0  # points of CorLoc, within which a difference is as good as none
 Better = Literal["higher", "lower", "neither"]
 
 
@@ -39,11 +39,20 @@ def comparison_verdict(published: float | None, difference: Estimate) -> str:
     return "reproduced" if right_size else "partly reproduced"
 
 
-def close_call(judge: Callable[[Estimate], str], measured: Estimate) -> bool:
-    """Whether the verdict changes if the interval moves by a fifth of its width, as a rerun's may."""
+def equivalence_verdict(published: float, difference: Estimate) -> str:
+    """For "no effect" and "costs little": is the interval within `MARGIN` of the published value?"""
+    low, high = published - MARGIN, published + MARGIN
+    if low <= difference.low and difference.high <= high:
+        return "reproduced"
+    return "not reproduced" if difference.high < low or difference.low > high else "inconclusive"
+
+
+def firm_verdict(judge: Callable[[Estimate], str], measured: Estimate) -> str:
+    """Inconclusive if it changes when the interval moves by a fifth of its width, as a rerun's may."""
     step = (measured.high - measured.low) / 5
     moved = (Estimate(*(number + shift for number in measured)) for shift in (-step, 0, step))
-    return len(set(map(judge, moved))) > 1
+    verdict, *others = set(map(judge, moved))
+    return "inconclusive" if others else verdict
 
 
 class Claims:
@@ -70,10 +79,10 @@ class Claims:
         comparable: bool = True,
         primary: bool = False,
     ) -> None:
-        """An average that was published as a number. "No effect" is 0, and `better` "neither"."""
+        """An average that was published as a number."""
         judge = partial(figure_verdict, published, better=better)
         comparable = comparable and self._comparable
-        self._add(key, claim, published, measured, judge, primary, "figure", comparable)
+        self._add(key, claim, published, measured, judge, _weight(primary), "figure", comparable)
 
     def comparison(
         self,
@@ -86,7 +95,18 @@ class Claims:
         """A claim that one thing is above another. With no `published` size, it holds for any data."""
         judge, comparable = partial(comparison_verdict, published), self._comparable
         comparable = comparable or published is None
-        self._add(key, claim, published, difference, judge, primary, "difference", comparable)
+        self._add(
+            key, claim, published, difference, judge, _weight(primary), "difference", comparable
+        )
+
+    def equivalence(
+        self, key: str, claim: str, published: float, difference: Estimate, primary: bool = False
+    ) -> None:
+        """A claim that a difference in CorLoc is nothing, or as little as was `published`."""
+        judge, weight = partial(equivalence_verdict, published), _weight(primary)
+        self._add(
+            key, claim, published, difference, judge, weight, "difference", self._comparable, MARGIN
+        )
 
     def exact(
         self,
@@ -95,16 +115,15 @@ class Claims:
         published: float,
         computed: float,
         digits: int = 0,
-        primary: bool = False,
     ) -> None:
-        """A figure that follows from arithmetic on any data, compared to `digits` decimals."""
+        """A figure that no experiment could refute, compared to `digits` decimals. It is counted apart."""
         rounded = Estimate(*[round(computed, digits)] * 3)
         judge = partial(figure_verdict, published, better="neither")
-        self._add(key, claim, published, rounded, judge, primary, "figure")
+        self._add(key, claim, published, rounded, judge, "arithmetic", "figure")
 
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
-        return table.astype({"published": float})
+        return table.astype({"published": float, "margin": float})
 
     def as_text(self, claim: str) -> dict[str, str]:
         """The row of the claim with this id, as `claims.csv` has it."""
@@ -119,15 +138,14 @@ class Claims:
         published: float | None,
         measured: Estimate,
         judge: Callable[[Estimate], str],
-        primary: bool,
+        weight: str,
         kind: str,
         comparable: bool = True,
+        margin: float | None = None,
     ) -> None:
         measured = _as_written(measured)
-        verdict = judge(measured) if comparable else "not comparable"
-        if primary and comparable and close_call(judge, measured):
-            claim += CLOSE_CALL
-        name, weight = f"{self._chapter}.{key}", "primary" if primary else "supporting"
+        verdict = firm_verdict(judge, measured) if comparable else "not comparable"
+        name = f"{self._chapter}.{key}"
         self._rows[key] = [
             name,
             self._chapter,
@@ -137,8 +155,13 @@ class Claims:
             verdict,
             weight,
             kind,
+            margin,
         ]
         self._announce(name)
+
+
+def _weight(primary: bool) -> str:
+    return "primary" if primary else "supporting"
 
 
 def _as_written(measured: Estimate) -> Estimate:

@@ -1,17 +1,24 @@
 """Detectors trained for each class, and their average precision."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from loclearn_lib.boxes import area
 from loclearn_lib.data.annotations import CORNERS, Annotated
 from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.data.photos import Photo
 from loclearn_lib.ess import Detections, Detector, Ranking, estimate, photo_draws, rank
+from loclearn_lib.ess.chi2 import chi2_features, chi2_ranker
+from loclearn_lib.ess.examples import equal_examples
 from loclearn_lib.localization.result import Result
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.runtime.workers import parallel_map
+
+_SIZE_BINS = 10
 
 
 class Run(NamedTuple):
@@ -21,7 +28,9 @@ class Run(NamedTuple):
 
 
 class DetectionBoard:
-    """Scores on `test`, for those of `classes` that both splits have. All share one resampling.
+    """Scores on `test`, for those of `classes` that both splits have.
+
+    Intervals resample the test photos and the seeds, alike for all setups.
 
     Parameters
     ----------
@@ -33,61 +42,83 @@ class DetectionBoard:
     ) -> None:
         self.train, self.test = Dataset(train), Dataset(test)
         self.classes = [c for c in classes if c in self.train.classes and c in self.test.classes]
-        self.runs: dict[str, dict[str, Run]] = {}  # by setup and class
+        self.replicates: dict[str, list[dict[str, Run]]] = {}  # by setup, seed and class
         self._draws = photo_draws(len(test))
 
     def __repr__(self) -> str:
         return f"DetectionBoard({len(self.runs)} setups on {len(self.classes)} classes)"
 
-    def run(
-        self, name: str, detector: Detector, labels: Callable[[str], Dataset] | None = None
-    ) -> None:
-        """Train for each class, on its true boxes or on what `labels` gives for it, and detect."""
-        test = self.test
+    @property
+    def runs(self) -> dict[str, dict[str, Run]]:
+        """The first seed's, by setup and class."""
+        return {name: runs[0] for name, runs in self.replicates.items()}
 
-        def detect(examples: Dataset) -> tuple[Detector, Result]:
-            fitted = detector.but().fit(examples)
+    def run(
+        self,
+        name: str,
+        detector: Detector,
+        labels: Callable[[str], Dataset] | None = None,
+        costs: Mapping[str, float] | None = None,
+        seeds: Sequence[int] = (),
+    ) -> None:
+        """Train for each class, and detect. `costs` gives each class its own C.
+
+        It trains on the `equal_examples` of each seed, or on what `labels` gives for a class.
+        """
+        test, tasks = self.test, []
+        for seed, c in product(seeds or [detector.random_state], self.classes):
+            model = detector.but(random_state=seed, cost=(costs or {}).get(c, detector.cost))
+            tasks.append((model, labels(c) if labels else equal_examples(self.train, c, seed)))
+
+        def detect(task: tuple[Detector, Dataset]) -> tuple[Detector, Result]:
+            fitted = task[0].fit(task[1])
             return fitted, fitted.locate(test, top=fitted.count)
 
-        found = parallel_map(detect, map(labels or self.train.of_class, self.classes), name)
-        pairs = zip(self.classes, found, strict=True)
-        self.runs[name] = {c: Run(*pair, rank(pair[1], test, c)) for c, pair in pairs}
+        found = iter(parallel_map(detect, tasks, name))
+        self.replicates[name] = [
+            {
+                c: Run(*pair, rank(pair[1], test, c))
+                for c, pair in zip(self.classes, found, strict=False)
+            }
+            for _ in seeds or [0]
+        ]
 
-    def best_cost(self, detector: Detector, costs: Sequence[float]) -> pd.Series:
-        """The `area` at each C. Where the best is at an end, the grid grows there, three times at most."""
-        areas = pd.Series({cost: self.area(detector.but(cost=cost)) for cost in sorted(costs)})
-        for _ in range(3 if len(costs) > 1 else 0):
-            if (best := areas.idxmax()) not in areas.index[[0, -1]]:
-                break
-            further = best * 3 if best == areas.index[-1] else best / 3
-            areas.loc[further] = self.area(detector.but(cost=further))
-            areas = areas.sort_index()
-        return areas
+    def areas(self, detector: Detector, **training: Any) -> pd.Series:
+        """By class, the area under the precision-recall curve: steadier than AP, to choose by."""
+        self.run("a trial", detector, **training)
+        runs = self.replicates.pop("a trial")[0]
+        return pd.Series({c: run.ranking.area()[0] for c, run in runs.items()}, dtype=float)
 
-    def cross(self, name: str, boxes: str, scores: str) -> None:
-        """Add a setup with one setup's best box in each photo, and another's score for that photo."""
-        self.runs[name] = {}
-        for c, run in self.runs[boxes].items():
-            found = list(
-                map(
-                    Detections,
-                    run.result.boxes[:, None],
-                    self.runs[scores][c].result.scores[:, None],
-                )
-            )
-            self.runs[name][c] = run._replace(ranking=rank(found, self.test, c))
+    def rank_alike(self, *names: str) -> None:
+        """Add each setup as "<name>, χ²": its first seed's boxes, under a ranker that all share."""
+        tasks = [
+            (equal_examples(self.train, c), [self.runs[name][c].detector for name in names])
+            for c in self.classes
+        ]
+        rankers = np.array(parallel_map(lambda task: chi2_ranker(*task), tasks, "χ² rankers"))
+        words = tasks[0][1][0].words
+        boxes = np.array([[self.runs[x][c].result.boxes for c in self.classes] for x in names])
 
-    def area(self, detector: Detector) -> float:
-        """The mean area under the precision-recall curve: steadier than AP, to choose by."""
-        self.run("a trial", detector)
-        return float(
-            np.mean([run.ranking.area()[0] for run in self.runs.pop("a trial").values()] or 0)
-        )
+        def scored(pair: tuple[Photo, np.ndarray]) -> np.ndarray:
+            features = chi2_features(words, pair[0], pair[1].reshape(-1, 4))
+            return np.einsum("scd,cd->sc", features.reshape(len(names), *rankers.shape), rankers)
+
+        by_photo = zip(self.test.photos, boxes.transpose(2, 0, 1, 3), strict=True)
+        scores = np.stack(parallel_map(scored, by_photo, "χ² scores"), axis=2)
+        for s, name in enumerate(names):
+            runs = {}
+            for k, c in enumerate(self.classes):
+                found = list(map(Detections, boxes[s, k, :, None], scores[s, k, :, None]))
+                runs[c] = self.runs[name][c]._replace(ranking=rank(found, self.test, c))
+            self.replicates[f"{name}, χ²"] = [runs]
 
     def scores(self, name: str, measure: str = "average_precision") -> np.ndarray:
         """(classes, draws) of one of `Ranking`'s measures, for `estimate`."""
-        return np.array(
-            [getattr(r.ranking, measure)(self._draws) for r in self.runs[name].values()]
+        return _over_seeds(
+            [
+                [getattr(run.ranking, measure)(self._draws) for run in runs.values()]
+                for runs in self.replicates[name]
+            ]
         )
 
     def mean(
@@ -97,27 +128,53 @@ class DetectionBoard:
         scores = self.scores(name, measure) - (self.scores(over, measure) if over else 0)
         return estimate(scores.mean(axis=0))
 
-    def share_of(self, name: str, outcome: str) -> np.ndarray:
-        """Of the boxes in photos that show the class, in percent, for `estimate`."""
-        counts = np.zeros((2, len(self.test)))
-        for *_, ranking in self.runs[name].values():
-            present = ranking.objects[ranking.photos] > 0
-            np.add.at(counts[0], ranking.photos[present & (ranking.outcomes == outcome)], 1)
-            np.add.at(counts[1], ranking.photos[present], 1)
-        return 100 * (self._draws @ counts[0]) / (self._draws @ counts[1]).clip(1)
+    def boxes_on_objects(self, name: str) -> pd.DataFrame:
+        """The seed, photo, outcome and size, in percent of the photo, of each box where its class is."""
+        pixels, tables = np.prod([photo.size for photo in self.test.photos], axis=1), []
+        for seed, runs in enumerate(self.replicates[name]):
+            for _, result, ranking in runs.values():
+                photos = ranking.photos[present := ranking.objects[ranking.photos] > 0]
+                columns = {"seed": seed, "photo": photos, "outcome": ranking.outcomes[present]}
+                sizes = 100 * area(result.boxes[photos]) / pixels[photos]
+                tables.append(pd.DataFrame(columns | {"size": sizes}))
+        return pd.concat(tables, ignore_index=True)
 
-    def table(self) -> pd.DataFrame:
+    def share_of(self, name: str, outcome: str, sized_like: str | None = None) -> np.ndarray:
+        """Of the boxes in photos that show the class, in percent, for `estimate`.
+
+        With `sized_like`, boxes are weighted so that both setups have the sizes that they share.
+        """
+        boxes, shares = self.boxes_on_objects(name).assign(weight=1.0), []
+        if sized_like:
+            sizes = [x["size"] for x in (boxes, self.boxes_on_objects(sized_like))]
+            edges = np.quantile(np.hstack(sizes), np.arange(1, _SIZE_BINS) / _SIZE_BINS)
+            own, other = (np.bincount(edges.searchsorted(x), minlength=_SIZE_BINS) for x in sizes)
+            boxes["weight"] = (np.minimum(own, other) / own.clip(1))[edges.searchsorted(sizes[0])]
+        for _, some in boxes.groupby("seed"):
+            counted = self._draws[:, some["photo"]] * some["weight"].to_numpy()
+            hits = counted[:, some["outcome"] == outcome]
+            shares.append(100 * hits.sum(axis=1) / counted.sum(axis=1).clip(1e-9))
+        return _over_seeds(shares)
+
+    def table(self, *names: str) -> pd.DataFrame:
         """Average precision, with a row for each class and their mean."""
-        table = pd.DataFrame({name: self.scores(name)[:, 0] for name in self.runs}, self.classes)
+        columns = {name: self.scores(name)[:, 0] for name in names or self.replicates}
+        table = pd.DataFrame(columns, self.classes)
         table.loc["mean"] = table.mean()
         return table.rename_axis("class")
 
-    def box_table(self) -> pd.DataFrame:
+    def box_table(self, *names: str) -> pd.DataFrame:
         rows = [
             (name, label, entry.photo.id, *i.box, i.score)
-            for name, runs in self.runs.items()
-            for label, run in runs.items()
+            for name in names or self.replicates
+            for label, run in self.runs[name].items()
             for entry in run.result
             for i in entry.instances
         ]
         return pd.DataFrame(rows, columns=["setup", "class", "image", *CORNERS, "score"])
+
+
+def _over_seeds(by_seed: Sequence) -> np.ndarray:
+    """From (seeds, ..., draws) values. The first draw has their mean, and the others resample them."""
+    values = np.array(by_seed)
+    return np.einsum("ds,s...d->...d", photo_draws(len(values), 1) / len(values), values)

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import cast
 
 import numpy as np
 
 from loclearn_lib.data.photos import Photos
-from loclearn_lib.inference.max_product import collapses
-from loclearn_lib.inference.sparse import SparseCRF
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.variants.pruning import joined_descriptors
@@ -51,9 +48,11 @@ def energies(models: Sequence[LocLearn], problem: Problem) -> Arrays:
 
 
 @cached
-def collapse(model: LocLearn, photos: Photos) -> Arrays:
-    """Whether LBP on probabilities "collapses" on the sparse tables of a model."""
-    return {"collapses": np.array(collapses(cast(SparseCRF, model.crf(photos))))}
+def sampled_distances(model: LocLearn, photos: Photos) -> Arrays:
+    """The "squared" distances in the tables between each photo and the next."""
+    points = joined_descriptors(model.candidates(photos), model.loop().weights.pairwise)[:, ::4]
+    tables = map(_squared_distances, points, np.roll(points, 1, axis=0))
+    return {"squared": np.concatenate([table.ravel() for table in tables])}
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
-from loclearn_lib.inference.solvers import METHODS
+from loclearn_lib.inference.solvers import ON_DISTANCES, ON_TABLES
 from loclearn_lib.runtime.errors import InputError
 
 
@@ -46,7 +46,7 @@ def _list_of(kind: Any, least: int = 1) -> Any:
 _TEXT = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, Path | int) else v)]
 _CLASS = Annotated[str, AfterValidator(str.lower)]
 _SHARE = Annotated[float, Field(gt=0, le=1), BeforeValidator(_not_a_flag)]
-_SOLVER = Literal[METHODS]  # type: ignore[valid-type]
+_SOLVER = Literal[(*ON_TABLES, *ON_DISTANCES)]  # type: ignore[valid-type]
 
 # These name places on this machine, so they are not for the record.
 PLACES = ("data", "out", "report", "scheduler", "dino_parameters", "raccoons", "wild")
@@ -63,6 +63,7 @@ RULES: dict[str, Any] = {
     "sealed_classes": _list_of(_CLASS, least=0),
     "test_photos": _whole(2, 10_000),
     "meta_photos": _whole(2, 10_000),
+    "class_photos": _whole(2, 10_000),
     "negative_photos": _whole(1, 10_000),
     "n_windows": _whole(2, 1000),
     "surf_words": _whole(16, 10_000),

@@ -29,6 +29,7 @@ def render(path: Path) -> Path:
 def write_chapter(folder: Path, name: str, cells: Cells, record: dict[str, Any]) -> dict[str, Any]:
     """Write a chapter's page and its cells. Gives its record, with all that is read from them."""
     record = record | title_and_summary(cells, name) | for_the_front_page(cells)
+    record["cell_seconds"] = [x.metadata.get("seconds", 0) for x in cells if x.cell_type == "code"]
     write_cells(folder / "cells" / f"{name}.json", cells)
     (folder / f"{name}.html").write_text(chapter_page(cells, record), "utf-8")
     return record | {"files": sorted({*record["files"], f"cells/{name}.json", f"{name}.html"})}

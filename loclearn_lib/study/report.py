@@ -30,6 +30,7 @@ def require_room(out: Path, chapter: str, notebook: str, earlier: Records) -> No
         f"figures/{chapter}_*.p[nd][gf]",
     ]
     patterns += [f"tables/{chapter}{end}" for end in (".csv", ".tex", "_*.csv*", "_*.tex")]
+    patterns += ["models/[cdfg].npz", "models/best.npz"]
     patterns += [] if earlier else [f"tables/{name}" for name in ("claims.csv", *_MERGED)]
     owned = {out / file for record in earlier.values() for file in record["files"]}
     if others := {path for pattern in patterns for path in out.glob(pattern)} - owned:

@@ -9,6 +9,7 @@ from loclearn_lib.boxes import best_iou
 from loclearn_lib.cues import SurfWords
 from loclearn_lib.data import Annotated, Dataset, Instance, load_splits
 from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector, rank
+from loclearn_lib.ess.examples import equal_examples
 from loclearn_lib.ess.grid import WordGrid
 from loclearn_lib.ess.root_features import root_features
 from loclearn_lib.study import DetectionBoard
@@ -138,10 +139,19 @@ def test_hard_negatives_lower_the_best_score_of_photos_without_the_object(splits
     assert margins[1] < margins[0]
 
 
-def test_the_grid_of_costs_grows_until_the_best_is_inside(splits, words, monkeypatch):
+def test_equal_examples_are_the_largest_clear_object_and_as_many_photos_without(splits):
+    small, large, hard = [0, 0, 9, 9], [0, 0, 50, 50], [0, 0, 99, 99]
+    objects = [Instance("bee", "", small), Instance("bee", "", large)]
+    difficult = Instance("bee", "", hard, difficult=True)
+    shown = [(*objects, difficult), (difficult,), (), (), ()]
+    train = Dataset([Annotated(e.photo, x) for e, x in zip(splits.train, shown, strict=False)])
+    assert [entry.boxes().tolist() for entry in equal_examples(train, "bee")] == [[large], []]
+
+
+def test_one_ranker_gives_equal_boxes_equal_scores(splits, words):
     board = DetectionBoard(splits.train, splits.test, ["truck"])
-    monkeypatch.setattr(board, "area", lambda detector: -abs(np.log(detector.cost / 90)))
-    assert board.best_cost(BinaryDetector(), [3, 10]).index.tolist() == [3, 10, 30, 90, 270]
-    board.run("a", BinaryDetector(words=words))
-    board.cross("b", boxes="a", scores="a")
-    assert board.mean("b") == board.mean("a")
+    for name in "ab":
+        board.run(name, BinaryDetector(words=words), seeds=[0, 1])
+    board.rank_alike("a", "b")
+    assert board.mean("a, χ²", "b, χ²") == (0, 0, 0) and board.mean("a, χ²").value > 0.1
+    assert board.share_of("a", "part", "b") == pytest.approx(board.share_of("a", "part"))

@@ -6,8 +6,9 @@ from pytest import approx
 
 from loclearn_lib import DistanceCRF, InputError, solve
 from loclearn_lib.inference import TableCRF
-from loclearn_lib.inference.solvers import METHODS
+from loclearn_lib.inference.solvers import METHODS, SPEED_UPS
 
+EXACT = [name for name in METHODS if name not in SPEED_UPS]  # they see every distance as it is
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
@@ -23,7 +24,7 @@ def test_energy_is_that_of_the_labels_and_bounds_hold(method, seed):
         assert not found.certified or found.energy == approx(optimum, abs=1e-4)
 
 
-@every_method
+@pytest.mark.parametrize("method", EXACT)
 @pytest.mark.parametrize("offset", [0, 1e5])
 def test_small_problems_are_nearly_always_solved_exactly(method, offset):
     crfs = [random_crf(seed, nodes=5, offset=offset) for seed in range(40)]
@@ -34,7 +35,7 @@ def test_small_problems_are_nearly_always_solved_exactly(method, offset):
 def test_against_toulbar2():
     crfs = [random_crf(seed, nodes=9, most_labels=24) for seed in range(10)]
     optima = np.array([toulbar2(*plain_tables(crf)) for crf in crfs])
-    for method in METHODS:
+    for method in EXACT:
         energies = np.array([solve(crf, method, max_iter=50).energy for crf in crfs])
         assert (energies > optima - 1e-4).all()
         assert (energies < optima + 1e-4).sum() >= 8, method
@@ -84,7 +85,7 @@ def test_degenerate_problems(method):
 
 def test_bad_requests():
     crf = random_crf(0)
-    with pytest.raises(InputError, match="unknown method 'icm': choose from trws, lbp, centroid"):
+    with pytest.raises(InputError, match="unknown method 'icm': choose from trws, lbp, "):
         solve(crf, "icm")
     with pytest.raises(InputError, match="max_iter must be"):
         solve(crf, max_iter=0)

@@ -23,7 +23,7 @@ from loclearn_lib.metrics import overlaps
 from loclearn_lib.objectness import Proposals
 from loclearn_lib.runtime import use_workers
 from loclearn_lib.study import Scoreboard
-from loclearn_lib.study.headroom import ADAPTATIONS, EXAMPLES, adapted_further, with_true_positives
+from loclearn_lib.study.headroom import with_mended_positives
 
 
 def boxes(model, sets):
@@ -148,27 +148,39 @@ def test_pruning_stores_the_share_that_it_is_asked_for(model, demo):
         assert counts["stored"] / counts["entries"] == approx(share, abs=0.12)
 
 
-@pytest.mark.parametrize("kind", EXAMPLES[1:])
-def test_true_positives_lift_a_crf_that_knows_nothing_else(kind, model, demo):
-    blind = model.but(weights=Weights(1, dict.fromkeys(model.weights.pairwise, 0)))
-    ious = [
+def test_right_positives_lift_a_crf_that_knows_nothing_else(model, demo):
+    blind, sets = (
+        model.but(weights=Weights(1, dict.fromkeys(model.weights.pairwise, 0))),
+        demo.test_sets[::2],
+    )
+    found = with_mended_positives(blind, sets, [1], [0, 2])
+    without, with_svms = np.mean(
         [
-            overlaps(b, s.truth).mean()
-            for b in with_true_positives(blind, s, ((kind, 0), (kind, 0.5)))
-        ]
-        for s in demo.test_sets[::2]
-    ]
-    without, with_svms = np.mean(ious, axis=0)
+            [overlaps(x, s.truth).mean() for x in both[0]]
+            for both, s in zip(found, sets, strict=True)
+        ],
+        axis=0,
+    )
     assert with_svms > without + 0.1
 
 
-def test_adaptations_of_no_strength_agree_and_a_shape_prior_evens_the_shapes(model, demo):
-    weights = Weights(1, dict.fromkeys(model.weights.pairwise, 0.01), {"hog": 0.01})
-    trials = (*((kind, 0) for kind in ADAPTATIONS), ("shape prior", 100), ("objectness", 4))
-    learner = model.but(weights=weights, learning=Learning())
-    *plain, even, refitted = adapted_further(learner, demo.test_sets[0], trials)
-    assert (plain == plain[0]).all() and (refitted != plain[0]).any()
-    assert Shape().describe(None, even).std() < Shape().describe(None, plain[0]).std() / 2
+def test_full_learning_draws_the_boxes_to_one_shape(model, demo):
+    def spread(strength):
+        weights = Weights(
+            1, dict.fromkeys(model.weights.pairwise, 0), {"hog": 0.01}, adaptation=strength
+        )
+        found = model.but(weights=weights, learning=Learning(2, full=True)).locate(
+            demo.test_sets[0]
+        )
+        return Shape().describe(None, found.boxes).std()
+
+    assert spread(30) < spread(1e-6) / 2
+
+
+def test_sparse_tables_on_the_codes_of_two_cues_hold_the_coded_distances(model, demo):
+    coded, fish = model.but(codes=Codes(64, cue=["hog", "colour"])), demo.test_sets[0]
+    sparse = coded.but(pruning=Pruning(bound_=OverlapBound(np.array([np.inf]))))
+    assert sparse.locate(fish).trace.energies == approx(coded.locate(fish).trace.energies, rel=1e-4)
 
 
 def test_the_best_fixed_box_finds_one_that_fits_all(demo):

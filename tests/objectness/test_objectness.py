@@ -69,6 +69,17 @@ def test_multinomial_sampling_follows_the_scores():
 
 
 @given(seeds)
+def test_noise_on_the_scores_flips_next_to_no_draw(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.random(100_000) ** 4
+    exact, noisy, changed = (
+        sample_multinomial(x, 1000, np.random.default_rng(seed))
+        for x in (scores, scores + rng.uniform(0, 1e-7, len(scores)), np.append(1, scores[1:]))
+    )
+    assert (exact != noisy).sum() <= 1 and (exact != changed).sum() <= 2
+
+
+@given(seeds)
 def test_suppression_equals_the_greedy_rule(seed):
     rng = np.random.default_rng(seed)
     windows, scores = random_windows(rng, 40, 6, 6), rng.random(40)

@@ -61,7 +61,7 @@ def test_every_function_that_a_stage_enters_is_in_its_key(demo, empty_cache, mon
         setup("reranked", surf_words=16).fit(demo.test_sets[1:2]).locate(demo.test_sets[1])
     finally:
         sys.setprofile(None)
-    assert {"_fitted", "traces", "_descriptors", "_subproblems", "_detections"} <= watch.stages
+    assert {"_fitted", "traces", "_kept", "_subproblems", "_detections"} <= watch.stages
     assert not watch.unkeyed
 
 

@@ -5,7 +5,7 @@ from pytest import approx
 
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.study import Chapter, Scoreboard, in_words
-from loclearn_lib.study.claims import CLOSE_CALL, Claims, comparison_verdict, figure_verdict
+from loclearn_lib.study.claims import Claims, comparison_verdict, figure_verdict
 
 
 @pytest.mark.parametrize(
@@ -90,12 +90,41 @@ def test_text_from_papermill_is_converted_and_names_stay_text(tmp_path):
     assert (tmp_path / "tables/x_t.csv").read_text() == "set,gain\n'=1+1,-1.5\n"
 
 
+def verdict_of(kind, published, low, high):
+    claims = Claims("made_up", True)
+    getattr(claims, kind)("key", "", published, Estimate((low + high) / 2, low, high))
+    return claims.table()["verdict"].item()
+
+
 @pytest.mark.parametrize(
-    ("low", "high", "marked"),
-    [(-0.1, 6.7, True), (1.0, 9.0, True), (3.0, 9.0, False), (-4, 4, False)],
+    ("kind", "published", "low", "high", "verdict"),
+    [
+        ("equivalence", 0, -1, 1, "reproduced"),
+        ("equivalence", 0, 0.5, 2, "reproduced"),  # clearly not zero, yet as good as none
+        ("equivalence", 0, -0.1, 6.7, "inconclusive"),  # a wide interval shows nothing
+        ("equivalence", 0, 5, 9, "not reproduced"),
+        ("equivalence", 0, 3.1, 9, "inconclusive"),
+        ("equivalence", -1, -3.5, -2, "reproduced"),
+        ("equivalence", -1, -3.9, 0, "inconclusive"),
+        ("comparison", None, 3, 9, "reproduced"),
+        ("comparison", None, 1, 9, "inconclusive"),
+        ("comparison", 4, 0.5, 7.6, "inconclusive"),
+        ("comparison", 13, -4.9, 1.6, "not reproduced"),
+        ("figure", 37, 33, 41, "reproduced"),
+        ("figure", 37, 30, 37, "inconclusive"),
+        ("figure", 37, 38, 45, "inconclusive"),
+        ("figure", 37, 42, 48, "exceeded"),
+    ],
 )
-def test_a_primary_verdict_near_its_edge_is_marked(low, high, marked):
-    claims, measured = Claims("made_up", True), Estimate((low + high) / 2, low, high)
-    claims.comparison("first", "A beats B", None, measured, primary=True)
-    claims.comparison("second", "A beats B", None, measured)
-    assert list(claims.table()["claim"]) == ["A beats B" + CLOSE_CALL * marked, "A beats B"]
+def test_equivalence_and_close_calls(kind, published, low, high, verdict):
+    assert verdict_of(kind, published, low, high) == verdict
+
+
+def test_arithmetic_is_weighed_apart():
+    claims = Claims("made_up", False)
+    claims.exact("right", "", 99, 99.01)
+    claims.exact("wrong", "", 5.8, 0.73, digits=1)
+    assert claims.table()[["weight", "verdict"]].to_numpy().tolist() == [
+        ["arithmetic", "reproduced"],
+        ["arithmetic", "not reproduced"],
+    ]

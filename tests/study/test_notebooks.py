@@ -19,7 +19,7 @@ SMALL = {
     "surf_words": 64, "tuning_trials": 4, "learning_iterations": 2, "total_windows": 70,
     "test_classes": "fish", "meta_classes": "bird,house", "window_pairs": 5000, "window_counts": 100,
     "bit_counts": "16,512", "kappas": 2, "costs": 100, "detected_classes": "fish", "timed_photos": 1,
-    "split_photos": 40, "most_photos": 100,
+    "split_photos": 40, "most_photos": 100, "class_photos": 8,
 }  # fmt: skip
 
 
@@ -52,11 +52,12 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
 
     claims = pd.read_csv(project.report / "tables/claims.csv")
     assert (
-        ",".join(claims) == "id,chapter,claim,published,measured,ci_low,ci_high,verdict,weight,kind"
+        ",".join(claims)
+        == "id,chapter,claim,published,measured,ci_low,ci_high,verdict,weight,kind,margin"
     )
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
-    } - {"deep_cues", "instances", "benchmarks", "overview"}
+    } - {"deep_cues", "instances", "sets", "benchmarks", "overview"}
     benchmarks = pd.read_csv(project.report / "tables/benchmarks.csv")
     assert ",".join(benchmarks) == "id,what,ours,baseline,unit,ratio" and benchmarks["id"].is_unique
     ratios = benchmarks["ours"] / benchmarks["baseline"]

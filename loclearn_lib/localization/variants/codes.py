@@ -1,16 +1,18 @@
-"""Binary GIST LocLearn (thesis, section 4.3): one cue's distances are read from its codes."""
+"""Binary LocLearn (thesis, section 4.3): some cues' distances are read from their codes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
 from loclearn_lib.cues.cue import Cue, Remembered
-from loclearn_lib.distances.lsbc import BinaryCodes, exact_distances, thesis_distances
+from loclearn_lib.data.photos import Photo
+from loclearn_lib.distances.lsbc import LSBC, exact_distances, thesis_distances
 from loclearn_lib.distances.popcount import hamming
+from loclearn_lib.inference.codes import add_coded
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF
 from loclearn_lib.localization.candidates import Candidates, chosen
@@ -18,7 +20,29 @@ from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.runtime.errors import InputError
 
 _CAP_QUANTILE = 0.99
-_NODES_AT_ONCE = 16  # their counts stay in the processor's cache
+
+
+@dataclass
+class BinaryCodes(Cue, stored_as="distances.BinaryCodes"):
+    """A fitted cue whose descriptors are replaced by their packed codes as soon as they are made."""
+
+    cue: Cue
+    n_bits: int = 256
+    kappa: float = 1.0
+    random_state: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.cue.name
+
+    def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
+        floats = self.cue.describe(photo, windows)
+        return _encoder(floats.shape[1], self.n_bits, self.kappa, self.random_state).encode(floats)
+
+
+@lru_cache(maxsize=2)
+def _encoder(dimensions: int, n_bits: int, kappa: float, seed: int) -> LSBC:
+    return LSBC(n_bits, kappa, seed).fit(np.zeros((1, dimensions)))
 
 
 @dataclass(frozen=True)
@@ -31,7 +55,7 @@ class Codes(Potentials, stored_as="localization.Codes"):
     ----------
     bits, kappa : the length of a code, and the bandwidth of its kernel.
     exact, cap_ : whether distances come from the exact inverse, up to a cap that `fit` sets.
-    cue : the name of the cue that is encoded.
+    cue : the name of the cue that is encoded, or the names of several.
 
     Examples
     --------
@@ -45,22 +69,26 @@ class Codes(Potentials, stored_as="localization.Codes"):
     bits: int = 256
     kappa: float = 1.0
     exact: bool = False
-    cue: str = "gist"
+    cue: str | Sequence[str] = "gist"
     cap_: float | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [self.cue] if isinstance(self.cue, str) else list(self.cue)
 
     def fitted(self, known: Candidates) -> Self:
         """With a high quantile of the squared distances between meta-training photos as the cap."""
-        windows = np.concatenate(known.features[self.cue])[::4]
-        distances = cdist(*np.array_split(windows, 2), "sqeuclidean")
-        return replace(self, cap_=float(np.quantile(distances, _CAP_QUANTILE)))
+        self._require(list(known.features))
+        halves = (np.array_split(np.concatenate(known.features[x])[::4], 2) for x in self.names)
+        caps = (np.quantile(cdist(*two, "sqeuclidean"), _CAP_QUANTILE) for two in halves)
+        return replace(self, cap_=float(max(caps)))
 
     def encoded(self, cues: Sequence[Cue], seed: int, remember: bool = False) -> list[Cue]:
-        """The cues, with this one's encoded. A sweep is quicker if it can `remember` the floats."""
-        if self.cue not in [cue.name for cue in cues]:
-            raise InputError(f"this model has no cue {self.cue!r} to encode")
+        """The cues, with these encoded. A sweep is quicker if it can `remember` the floats."""
+        self._require([cue.name for cue in cues])
         return [
             BinaryCodes(Remembered(cue) if remember else cue, self.bits, self.kappa, seed)
-            if cue.name == self.cue
+            if cue.name in self.names
             else cue
             for cue in cues
         ]
@@ -77,30 +105,23 @@ class Codes(Potentials, stored_as="localization.Codes"):
     def crf(
         self, candidates: Candidates, unary: np.ndarray, weights: dict[str, float], rho: np.ndarray
     ) -> CRF:
-        others = {cue: weight for cue, weight in weights.items() if cue != self.cue}
+        others = {cue: weight for cue, weight in weights.items() if cue not in self.names}
         features = {cue: candidates.features[cue] for cue in others}
         tables = DistanceCRF(unary, features, others, responsibilities=rho).to_tables()
-        codes, distances = candidates.features[self.cue], self.distances
-        for node in range(1, len(codes)):
-            for other in range(0, node, _NODES_AT_ONCE):
-                some = slice(other, min(other + _NODES_AT_ONCE, node))
-                counts = hamming(np.concatenate(codes[some]), codes[node])
-                factors = (weights[self.cue] * rho[node] * rho[some]).repeat(codes.shape[1])
-                _add(tables.tables_into(node)[other * codes.shape[1] :], counts, distances, factors)
+        for cue in self.names:
+            codes = np.concatenate(candidates.features[cue])
+            add_coded(tables, codes, weights[cue] * self.distances, rho)
         return tables
 
     def distances_to_others(
         self, cue: str, candidates: Candidates, rho: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
-        if cue != self.cue:
+        if cue not in self.names:
             return super().distances_to_others(cue, candidates, rho, labels)
         codes = candidates.features[cue]
         counts = hamming(np.concatenate(codes), chosen(codes, labels)).reshape(*codes.shape[:2], -1)
         return np.einsum("nwm,nm->nw", self.distances[counts], rho - np.diag(rho))
 
-
-@njit(cache=True)
-def _add(table: np.ndarray, counts: np.ndarray, distances: np.ndarray, factors: np.ndarray) -> None:
-    for i in range(len(counts)):
-        for j in range(counts.shape[1]):
-            table[i, j] += factors[i] * distances[counts[i, j]]
+    def _require(self, cues: list[str]) -> None:
+        if missing := set(self.names) - set(cues):
+            raise InputError(f"this model has no cue {min(missing)!r} to encode")

@@ -1,4 +1,4 @@
-"""Divide and conquer (thesis, algorithm 1): the winners of small problems form the final one."""
+"""Divide and conquer on photos: each subproblem is described when its turn comes, and may learn."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from loclearn_lib.cues.cue import Cue
+from loclearn_lib.inference import divided
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.loop import Localization, Loop, Weights
 from loclearn_lib.localization.problem import Problem
@@ -82,8 +83,9 @@ def solve_parts(
     A photo's windows are shuffled, or one subproblem might get all the good ones. They are then cut
     into the fewest parts of at most `size`, which differ in size by one at most.
     """
-    count = len(problems[0].proposals[0].scores)
-    cuts, step = _cuts(count, size), max(1, _WINDOWS_IN_A_TASK // size)
+    if (count := len(problems[0].proposals[0].scores)) < 1 or size < 1:
+        raise InputError("a problem and its subproblems need at least one window")
+    cuts, step = divided.cuts(count, math.ceil(count / size)), max(1, _WINDOWS_IN_A_TASK // size)
     blocks = [cuts[first : first + step + 1] for first in range(0, len(cuts) - 1, step)]
     problems = [p.select([x.rng(seed, 1).permutation(count) for x in p.photos]) for p in problems]
     tasks = [(p.select(slice(block[0], block[-1])), block) for p in problems for block in blocks]
@@ -96,26 +98,15 @@ def solve_parts(
 
 def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization:
     """Both steps on descriptors that are at hand, with no learning, cache or workers: for timing."""
-    won = [
-        start + loop.run(candidates.part(slice(start, end)), {}).labels[0]
-        for start, end in pairwise(_cuts(candidates.windows.shape[1], size))
-    ]
-    winners = np.arange(len(candidates.windows))[:, None], np.transpose(won)
-    features = {cue: x[winners] for cue, x in candidates.features.items()}
-    final = Candidates(candidates.windows[winners], candidates.objectness[winners], features)
-    return loop.run(final, {})
-
-
-def _cuts(total: int, size: int) -> np.ndarray:
-    if total < 1 or size < 1:
-        raise InputError("a problem and its subproblems need at least one window")
-    count = math.ceil(total / size)
-    return np.arange(count + 1) * total // count
+    count = candidates.objectness.shape[1]
+    won = _winners(loop, candidates, {}, divided.cuts(count, math.ceil(count / size)))
+    return loop.run(candidates.part(list(won.T)), {})
 
 
 def _solve_task(loop: Loop, cues: Sequence[Cue], task: tuple[Problem, np.ndarray]) -> np.ndarray:
     """(2, subproblems, N): the choices before learning and after. The first serve other setups too."""
-    (block, cuts), weights = task, replace(loop.weights, appearance={}, trust=0.0, voting=0.0)
+    block, cuts = task
+    weights = replace(loop.weights, appearance={}, trust=0.0, voting=0.0, adaptation=0.0)
     plain = replace(loop, learning=None, weights=weights)
     last = _subproblems(loop, cues, block, cuts - cuts[0]) if loop.learning else None
     first = _subproblems(plain, cues, block.without_negatives(), cuts - cuts[0])
@@ -124,9 +115,11 @@ def _solve_task(loop: Loop, cues: Sequence[Cue], task: tuple[Problem, np.ndarray
 
 @cached
 def _subproblems(loop: Loop, cues: Sequence[Cue], block: Problem, cuts: np.ndarray) -> Arrays:
-    candidates, negatives = block.describe(cues)
-    found = [
-        start + loop.run(candidates.part(slice(start, end)), negatives).labels[-1]
-        for start, end in pairwise(cuts)
-    ]
-    return {"labels": np.array(found)}
+    return {"labels": _winners(loop, *block.describe(cues), cuts)}
+
+
+def _winners(loop: Loop, candidates: Candidates, negatives: Arrays, cuts: np.ndarray) -> np.ndarray:
+    parts = ([np.arange(*ends)] * len(candidates.windows) for ends in pairwise(cuts))
+    return divided.winners(
+        lambda part: loop.run(candidates.part(part), negatives).labels[-1], parts
+    )

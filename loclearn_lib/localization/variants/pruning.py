@@ -4,7 +4,7 @@ The cues' weighted descriptors are joined into one, so that a stored entry is a 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,45 +13,29 @@ import numpy as np
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.distances.bounds import OverlapBound
 from loclearn_lib.distances.distance_overlap import DistanceOverlap, PrunedTable
+from loclearn_lib.distances.points import Points
 from loclearn_lib.inference.crf import DistanceCRF
-from loclearn_lib.inference.sparse import SparseCRF, SparseTable
+from loclearn_lib.inference.pruned import Tables, filled, pruned_tables
+from loclearn_lib.inference.sparse import SparseCRF
 from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.variants.codes import Codes
 from loclearn_lib.runtime.cache import shared
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.summary import summarised
-from loclearn_lib.runtime.workers import thread_map
 
 _BISECTIONS, _SAMPLED_PAIRS = 7, 10
 _SIZING_PHOTOS = 4
 _SMALL_BYTES = 2e8  # a set that is sure to need less is not measured
-
-FILLS: dict[str, Callable[[PrunedTable], float]] = {
-    "infinity": lambda table: np.inf,
-    "mean stored": lambda table: (
-        table.values.mean(dtype=float) if len(table.values) else table.threshold
-    ),
-    "threshold": lambda table: table.threshold,
-    "mean left out": lambda table: table.mean_left_out,
-}
-
-
-def _aligned(points: np.ndarray) -> np.ndarray:
-    """A copy padded with zeros so that each row starts a cache line: distances take a third less."""
-    shape = (*points.shape[:2], math.ceil(points.shape[2] / 16) * 16)
-    memory = np.zeros(math.prod(shape) + 16, np.float32)
-    copy = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
-    copy[..., : points.shape[2]] = points
-    return copy
 
 
 def joined_descriptors(candidates: Candidates, weights: dict[str, float]) -> np.ndarray:
     """(N, W, D) points whose squared distances are Σ_cue α |x − y|²."""
     features = {cue: candidates.features[cue] for cue in weights}
     points = DistanceCRF(candidates.objectness, features, weights).points()
-    return points.reshape(*candidates.objectness.shape, -1)
+    return points.reshape(*candidates.objectness.shape, points.shape[1])
 
 
 @summarised
@@ -75,12 +59,7 @@ class PrunedSet:
 
     def crf(self, fill: str) -> SparseCRF:
         """The CRF with one of `FILLS`."""
-        if fill not in FILLS:
-            raise InputError(f"unknown fill {fill!r}: choose from {', '.join(FILLS)}")
-        tables = {
-            edge: SparseTable(*table[:3], FILLS[fill](table)) for edge, table in self.tables.items()
-        }
-        return SparseCRF(self.unary, tables)
+        return filled(self.unary, self.tables, fill)
 
     def costs(self) -> dict[str, int]:
         """Counts of all entries, of those evaluated and of those stored; and the bytes that they take."""
@@ -94,7 +73,7 @@ class PrunedSet:
 
 
 def _storing(
-    share: float, pruning: DistanceOverlap, points: np.ndarray, windows: np.ndarray
+    share: float, pruning: DistanceOverlap, points: list[Points], windows: np.ndarray
 ) -> DistanceOverlap:
     """With its bound scaled by bisection, until some pairs of photos store that share of entries."""
     pairs = [
@@ -106,7 +85,7 @@ def _storing(
         middle, rng = (low + high) / 2, np.random.default_rng(0)
         trial = replace(pruning, bound=OverlapBound(middle * pruning.bound.distances))
         stored = np.mean([len(trial.table(*pair, rng).values) for pair in pairs])
-        low, high = (low, middle) if stored > share * points.shape[1] ** 2 else (middle, high)
+        low, high = (low, middle) if stored > share * windows.shape[1] ** 2 else (middle, high)
     return trial
 
 
@@ -117,20 +96,20 @@ def _pruned_tables(
     pruning: DistanceOverlap,
     seed: int,
     stored: float | None = None,
-) -> dict[tuple[int, int], PrunedTable]:
-    points = _aligned(joined_descriptors(candidates, weights))
+    codes: Codes | None = None,
+) -> Tables:
+    coded = codes.names if codes else []
+    distances = {cue: weights[cue] * codes.distances for cue in coded} if codes else {}
+    floats = joined_descriptors(candidates, {c: x for c, x in weights.items() if c not in coded})
+    points = [
+        Points.of(x, [(candidates.features[cue][n], distances[cue]) for cue in coded])
+        for n, x in enumerate(floats)
+    ]
     if stored:
         pruning = _storing(stored, pruning, points, candidates.windows)
-
-    def into(m: int) -> list[PrunedTable]:
-        neighbours, rng = (
-            pruning.neighbours(candidates.windows[m]),
-            np.random.default_rng([seed, m]),
-        )
-        return [pruning.table(points[n], points[m], neighbours, rng) for n in range(m)]
-
-    by_node = enumerate(thread_map(into, range(1, len(points))), start=1)
-    return {(n, m): table for m, tables in by_node for n, table in enumerate(tables)}
+    return pruned_tables(
+        points, lambda m: (pruning, pruning.neighbours(candidates.windows[m])), seed
+    )
 
 
 @dataclass(frozen=True)
@@ -143,7 +122,8 @@ class Pruning(Potentials, stored_as="localization.Pruning"):
     quantile, keep_far : as `DistanceOverlap` takes them.
     bound_quantile, bound_ : the statistical bound's quantile, and the bound that `fit` sets.
     stored : a share of the entries. If given, the bound is scaled until a set stores about that many.
-    random_state : the seed of each table's sample; a `LocLearn` puts its own here.
+    random_state, codes : the seed of each table's sample, and any `Codes`. A `LocLearn` sets both.
+    probabilities : whether objectness p costs −log p, as in the thesis's LBP, and not 1 − p.
 
     Examples
     --------
@@ -162,6 +142,8 @@ class Pruning(Potentials, stored_as="localization.Pruning"):
     stored: float | None = None
     random_state: int = 0
     bound_: OverlapBound | None = None
+    probabilities: bool = False
+    codes: Codes | None = None
 
     def fitted(self, known: Candidates, weights: dict[str, float]) -> Self:
         """With the statistical bound of some meta-training photos."""
@@ -174,7 +156,11 @@ class Pruning(Potentials, stored_as="localization.Pruning"):
         if self.bound_ is None:
             raise ValueError("this LocLearn has gained pruning: fit it again")
         pruning = DistanceOverlap(self.bound_, self.quantile, self.keep_far)
-        tables = _pruned_tables(candidates, weights, pruning, self.random_state, self.stored)
+        tables = _pruned_tables(
+            candidates, weights, pruning, self.random_state, self.stored, self.codes
+        )
+        if self.probabilities:
+            unary = -np.log(candidates.objectness.clip(1e-9))
         return PrunedSet(len(unary) * unary, tables)
 
     def crf(
@@ -187,6 +173,11 @@ class Pruning(Potentials, stored_as="localization.Pruning"):
         counts = np.array(tuple(costs.values()), [(name, np.int64) for name in costs])
         vars(crf).update(scale=len(rho) ** 2, counts=counts)  # for the trace
         return crf
+
+    def distances_to_others(
+        self, cue: str, candidates: Candidates, rho: np.ndarray, labels: np.ndarray
+    ) -> np.ndarray:
+        return (self.codes or Potentials()).distances_to_others(cue, candidates, rho, labels)
 
     def expected_bytes(
         self, problem: Problem, cues: Sequence[Cue], weights: dict[str, float]

@@ -41,11 +41,13 @@ setups:
   joint: As g, solved undivided.
   divided: As c, on more windows, by divide and conquer.
   divided codes: The same on binary codes.
-  binary: With `bits`, c on binary codes, read by the thesis's formula. Alone, a detector from binary training.
+  binary: With `bits`, c on binary codes, read by the thesis's formula. Alone, a detector from binary training with hard negatives.
+  plain binary: A detector from binary training against random boxes, as in the slides.
   exact: As c on binary codes, read by the exact inverse.
   k: As c with sparse tables, where a skipped distance counts as infinite.
   l: As c with sparse tables, where a skipped distance counts as the mean of the stored ones.
   repaired: Sparse tables with the fill and the threshold that meta-training chose.
+  combined: All three speed-ups together. It is divided, on binary codes, with the sparse tables of repaired.
   close pairs only: Sparse tables that store no distance above their threshold.
   dense: As c with nothing skipped, to compare the sparse setups with.
   structured: A detector from structured training.
@@ -54,7 +56,7 @@ setups:
   ddt: A simple rival on the same tokens, from their first principal component.
   masks: The method of `loclearn label`, which finds every instance.
 options:
-  literal: Exactly as the thesis describes it, with none of our changes.
+  literal: As near to the thesis as we can build it.
   W: The number of windows in a photo.
   N: The number of photos that are solved together.
   bits: The length of a binary code.
@@ -62,3 +64,8 @@ options:
   stored: The share of distances that is kept, in percent. With no number, the share that the thesis reports.
   retuned: With weights that were tuned anew for the final problem.
   solver: The solver, where it is not the setup's usual one.
+  full: Learning also adapts the shape, objectness and the cues' weights.
+  svm: The weight of the SVMs, fixed and not tuned.
+  as written: Only close pairs are stored, and belief propagation multiplies probabilities.
+  shuffled: The photos of all classes are dealt into sets at random.
+  bias: The size of a feature that every box has.

@@ -1,0 +1,9 @@
+# A few photos of each set and one seed: for trying things out, not for figures to quote.
+data: voc07
+seeds: [0]
+test_photos: 12
+meta_photos: 8
+negative_photos: 30
+surf_words: 500
+tuning_trials: 32
+class_photos: 24
