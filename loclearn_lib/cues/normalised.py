@@ -88,7 +88,8 @@ def _principal_axes(
 ) -> Arrays:
     describe = partial(_describe, Normalised(cue, power))
     rows = np.concatenate(parallel_map(describe, sample, f"{cue.name}: meta-training windows"))
-    mean, used = rows.mean(axis=0), rows.any(axis=0)
+    # In float32, rounding would turn the last axes, whose variances nearly tie.
+    mean, used = rows.mean(axis=0, dtype=float), rows.any(axis=0)
     centred = rows[:, used] - mean[used]
     kept = [max(used.sum() - components, 0), used.sum() - 1]
     with threadpool_limits(1):  # so that the last digits do not depend on the number of cores
@@ -96,7 +97,11 @@ def _principal_axes(
     axes = np.zeros((len(mean), len(variances)), np.float32)
     # An axis has either sign, and binary codes would differ with it.
     axes[used] = vectors * np.sign(np.sum(vectors**3, axis=0))
-    return {"mean": mean, "axes": axes[:, ::-1], "variances": variances[::-1].clip(1e-12)}
+    return {
+        "mean": mean.astype(np.float32),
+        "axes": axes[:, ::-1],
+        "variances": variances[::-1].clip(1e-12),
+    }
 
 
 def _describe(cue: Cue, sample: tuple[Photo, np.ndarray]) -> np.ndarray:

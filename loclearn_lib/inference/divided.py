@@ -11,7 +11,7 @@ from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.runtime.errors import InputError
 
 Part = Sequence[np.ndarray]  # some labels of each node
-Split = Callable[[np.ndarray, int, np.random.Generator], Sequence[np.ndarray]]
+Split = Callable[[DistanceCRF, int, int, np.random.Generator], Sequence[np.ndarray]]
 
 
 def cuts(labels: int, parts: int) -> np.ndarray:
@@ -19,9 +19,11 @@ def cuts(labels: int, parts: int) -> np.ndarray:
     return np.arange(parts + 1) * labels // parts
 
 
-def at_random(costs: np.ndarray, parts: int, rng: np.random.Generator) -> list[np.ndarray]:
+def at_random(
+    crf: DistanceCRF, node: int, parts: int, rng: np.random.Generator
+) -> list[np.ndarray]:
     """Shuffled, or one part might get all the good labels. Too few labels are dealt out again."""
-    order = np.resize(rng.permutation(len(costs)), max(len(costs), parts))
+    order = np.resize(rng.permutation(crf.sizes[node]), max(crf.sizes[node], parts))
     return [np.sort(order[start:end]) for start, end in pairwise(cuts(len(order), parts))]
 
 
@@ -39,12 +41,12 @@ def divided(
 ) -> Solution:
     """Subproblems of about `size` labels a node, and then the problem of their winners.
 
-    `split(costs, parts, rng)` gives the labels of each part, from one node's unary costs.
+    `split(crf, node, parts, rng)` gives that node's labels in each part.
     """
     if (count := math.ceil(crf.sizes.max() / size)) == 1:
         return solver(crf)
     rng = np.random.default_rng(random_state)
-    by_node = [_checked(split(costs, count, rng), count, len(costs)) for costs in crf.unary]
+    by_node = [_checked(split(crf, n, count, rng), count, w) for n, w in enumerate(crf.sizes)]
 
     def choose(part: Part) -> np.ndarray:
         return solver(crf.restricted(part)).labels

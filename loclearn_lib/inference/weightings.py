@@ -19,8 +19,9 @@ def solve_weightings(
     rho: np.ndarray,
     starts: np.ndarray,
 ) -> np.ndarray:
-    """(T, N) labels for T weightings: the best of a search from its favourites and from each start.
+    """(T, N, W) costs of each label, while the other nodes keep the best labels that were found.
 
+    Each of the T weightings is searched from its favourites and from each start.
     `points` are (N, W, D), of C cues whose `lengths` add up to D. `norms` (N, W, C) are the squared
     lengths by cue, and may count what the points leave out. Weighting t has `alphas[t]` (C,),
     `unary[t]` (N, W) and `rho[t]` (N,), which sums to one. `starts` are (S, N) labels.
@@ -31,7 +32,10 @@ def solve_weightings(
     scales = 2 * alphas.repeat(lengths, axis=1)
     energies = _descend(points, *(x.astype(np.float32) for x in (scales, fixed, rho)), labels)
     best = energies.reshape(tries, trials).argmin(axis=0)
-    return labels.reshape(tries, trials, -1)[best, np.arange(trials)]
+    labels = labels.reshape(tries, trials, -1)[best, np.arange(trials)]
+    shares = rho.T[..., None].astype(np.float32) * points[np.arange(len(points))[:, None], labels.T]
+    pulls = scales.astype(np.float32) * (shares.sum(axis=0) - shares)  # (N, T, D)
+    return fixed - (pulls @ points.swapaxes(1, 2)).swapaxes(0, 1)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

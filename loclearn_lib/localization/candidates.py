@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from loclearn_lib.cues.cue import Cue
-from loclearn_lib.cues.normalised import Normalised
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.objectness.proposer import Proposals
 from loclearn_lib.runtime.cache import Arrays, cached, shared
@@ -37,10 +36,7 @@ class Candidates:
         small, features = objectness.size <= _MOST_KEPT_WINDOWS, {}
         for cue in cues:
             if small and getattr(cue, "worth_caching", True):
-                values = _kept(cue, list(photos), windows)["values"]
-                features[cue.name] = (
-                    values.astype(np.float32) if values.dtype == np.half else values
-                )
+                features[cue.name] = _kept(cue, list(photos), windows)["values"]
             else:
                 features[cue.name] = _descriptors(cue, list(photos), windows)
         return cls(windows, objectness, features)
@@ -63,9 +59,7 @@ def _descriptors(cue: Cue, photos: list[Photo], windows: np.ndarray) -> np.ndarr
 
 @cached
 def _kept(cue: Cue, photos: list[Photo], windows: np.ndarray) -> Arrays:
-    """Normalised descriptors lie within ±2, where half precision is plenty."""
-    values = _descriptors(cue, photos, windows)
-    return {"values": values.astype(np.half) if isinstance(cue, Normalised) else values}
+    return {"values": _descriptors(cue, photos, windows)}
 
 
 def _describe(cue: Cue, windows_of: tuple[Photo, np.ndarray]) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.utils.extmath import randomized_range_finder
 
 from loclearn_lib.cues.cue import Cue
@@ -19,6 +20,7 @@ from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
 
 _MOST_AXES = 128
+_NEAR_TIE = 0.03  # of the spread of a photo's costs
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,14 @@ class TrialSet:
             {},
         )
 
-    def labels(self, trials: Sequence[Weights], learning: Learning | None = None) -> np.ndarray:
-        """(T, N): of the first stage or, with `learning`, of the one that has the `svm_scores`."""
+    def scores(self, trials: Sequence[Weights], learning: Learning | None) -> np.ndarray:
+        """(T, N) rewards. Windows that nearly tie share the choice, so noise cannot make it jump."""
+        costs = self.costs(trials, learning)
+        near = _NEAR_TIE * costs.std(axis=2, keepdims=True) + 1e-12
+        return (softmax(-costs / near, axis=2) * self.rewards).sum(axis=2)
+
+    def costs(self, trials: Sequence[Weights], learning: Learning | None = None) -> np.ndarray:
+        """(T, N, W): of the first stage or, with `learning`, of the one that has the `svm_scores`."""
         unary = np.array([trial.objectness * (1 - self.objectness) for trial in trials])
         rho = np.full(unary.shape[:2], 1 / unary.shape[1])
         if learning:
@@ -92,8 +100,9 @@ def _compact(problem: Problem, cue: Cue) -> Arrays:
     rows -= rows.mean(axis=0)
     norms = np.einsum("wd,wd->w", rows, rows).reshape(x.shape[:2])
     if min(rows.shape) > _MOST_AXES:
+        # Without QR between the products, the weak directions would be mere rounding.
         rows = rows @ randomized_range_finder(
-            rows[::3].T, size=_MOST_AXES, n_iter=1, random_state=0
+            rows[::3].T, size=_MOST_AXES, n_iter=1, power_iteration_normalizer="QR", random_state=0
         )
     return {"points": rows.reshape(*x.shape[:2], -1), "norms": norms}
 

@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 
 from loclearn_lib.cues.cue import Cue, Shape
-from loclearn_lib.localization.candidates import chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.loop import Loop, Weights, total, vote
 from loclearn_lib.localization.problem import Problem
@@ -118,7 +117,7 @@ def _score(
     """Each trial's mean `soft_correct`, over all photos and these stages."""
 
     def rewards(s: TrialSet) -> np.ndarray:
-        return np.hstack([chosen(s.rewards, s.labels(trials, stage)) for stage in stages])
+        return np.hstack([s.scores(trials, stage) for stage in stages])
 
     return np.hstack(thread_map(rewards, sets)).mean(axis=1)
 
@@ -139,7 +138,8 @@ def _tune_appearance(tuner: Tuner, fixed: Weights, learning: Learning, jointly: 
     cues, names = tuner.cues, tuner._learned_cues
 
     def learned(known: tuple[Problem, Sequence[np.ndarray]]) -> TrialSet:
-        labels = (one := TrialSet.of(*known, cues)).labels([fixed])[0]
+        one = TrialSet.of(*known, cues)
+        labels = one.costs([fixed])[0].argmin(axis=1)
         candidates, negatives = known[0].describe(cues)
         scores = {
             cue: learning.appearance(candidates, labels, {cue: 1}, negatives) for cue in names

@@ -18,8 +18,8 @@ def test_energy_is_that_of_the_labels_and_bounds_hold(method, seed):
     crf = random_crf(seed)
     found, optimum = solve(crf, method), brute_force(*plain_tables(crf))
     assert found.energy == approx(plain_energy(*plain_tables(crf), found.labels))
-    assert (found.lower_bound is not None) == (method == "trws")
-    if method == "trws":
+    assert (found.lower_bound is not None) == (method in ("trws", "divided"))  # in one part
+    if found.lower_bound is not None:
         assert found.lower_bound <= optimum + 1e-4
         assert not found.certified or found.energy == approx(optimum, abs=1e-4)
 

@@ -14,10 +14,11 @@ BUDGETS = {"divided": {"size": 100}, "codes": {"bits": 1024}, "sparse": {"stored
 
 
 def planted(seed, nodes=30, labels=300, noise=0.5):
-    """Each node has one label near a common point, and no unary cost tells which."""
+    """Each node has five labels near a common point, and no unary cost tells which."""
     rng = np.random.default_rng(seed)
-    points, hidden = rng.normal(size=(nodes, labels, 64)), rng.integers(labels, size=nodes)
-    points[np.arange(nodes), hidden] = rng.normal(size=64) + noise * rng.normal(size=(nodes, 64))
+    points = rng.normal(size=(nodes, labels, 64))
+    points[:, :5] = rng.normal(size=64) + noise * points[:, :5]
+    points = np.array([rng.permutation(x) for x in points])
     return DistanceCRF(rng.random((nodes, labels)), {"x": points}, {"x": 0.01})
 
 
@@ -66,16 +67,17 @@ def test_the_triangle_inequality_skips_far_pairs_and_no_close_one():
 def test_a_split_of_ones_own_decides_which_labels_meet():
     crf = DistanceCRF([[0, 0.1]] * 2, {"x": [[[0], [5]], [[9], [0]]]}, {"x": 1})
     assert solve(crf).labels.tolist() == [0, 1]
-    only_firsts = solve(crf, "divided", size=1, split=lambda costs, parts, rng: [[0]] * parts)
+    only_firsts = solve(crf, "divided", size=1, split=lambda crf, node, parts, rng: [[0]] * parts)
     assert only_firsts.labels.tolist() == [0, 0]
 
 
 def test_an_encoder_of_ones_own_gives_the_distances():
-    def signs(points, bits, seed):
-        return np.packbits(points > 0, axis=1), np.arange(bits + 1.0)
+    def signs(points, bits, seed):  # exact for the corners of a cube
+        return np.packbits(points > 0, axis=1), 4 * np.arange(bits + 1.0)
 
-    crf = planted(1, nodes=8, labels=30, noise=0.1)
-    assert solve(crf, "codes", bits=64, encoder=signs).energy == approx(solve(crf).energy)
+    rng = np.random.default_rng(0)
+    crf = DistanceCRF(rng.random((5, 40)), {"x": rng.choice([-1, 1], (5, 40, 8))}, {"x": 1})
+    assert solve(crf, "codes", bits=8, encoder=signs).energy == approx(solve(crf).energy)
 
 
 def test_a_bound_of_ones_own_decides_what_is_skipped():

@@ -19,7 +19,7 @@ def test_each_weighting_ends_in_a_local_minimum_below_every_start(seed):
     )
     points = np.dstack(list(features.values()))
     found = solve_weightings(points, norms, np.array([1, 3]), alphas, unary, rho, starts)
-    for t, labels in enumerate(found):
+    for t, labels in enumerate(found.argmin(axis=2)):
         weights = dict(zip(features, alphas[t], strict=True))
         crf = DistanceCRF(unary[t], features, weights, responsibilities=rho[t])
         moves = [np.where(np.arange(4) == node, label, labels) for node, label in np.ndindex(4, 5)]

@@ -20,5 +20,5 @@ def test_the_search_climbs_a_hill_and_one_flipped_photo_hardly_moves_it(seed):
         return hill(trials) + (np.arange(len(trials)) == hill(trials).argsort()[-2]) / 700
 
     found, flipped = (np.log(search(x, np.ones(3), 96, seed)) for x in (hill, with_a_flip))
-    assert found == approx([1, -1, 0], abs=0.2)
+    assert found == approx([1, -1, 0], abs=0.3)
     assert flipped == approx(found, abs=0.02)

@@ -89,11 +89,11 @@ def edit(monkeypatch):
 def chapter_keys():
     notebooks = Sources.shipped().notebooks().items()
     scripts = {name: "\n".join(code_of(read_notebook(path).cells)) for name, path in notebooks}
-    # These two measure the review and the writers themselves.
+    # These measure the review and the writers themselves, or draw a page's table.
     return [
         library_code.script_code(x)
         for n, x in scripts.items()
-        if n not in ("instances", "benchmarks")
+        if n not in ("instances", "benchmarks", "overview")
     ]
 
 

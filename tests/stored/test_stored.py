@@ -10,6 +10,7 @@ import pytest
 from loclearn_lib import load, localize
 from loclearn_lib.cli import main
 from loclearn_lib.data import Photo
+from loclearn_lib.objectness import LearnedObjectness, Objectness, Proposals
 from loclearn_lib.runtime.stored import _class_named
 from loclearn_lib.study import Results
 from loclearn_lib.tool import evaluate
@@ -26,6 +27,19 @@ def copy(tmp_path, monkeypatch):
     return Path.cwd()
 
 
+@pytest.fixture
+def windows_as_then(monkeypatch):
+    """Windows are drawn differently now, so the proposers hand out those that 0.2.0 drew."""
+    then = dict(np.load(SECOND / "windows.npz"))
+
+    def as_then(proposer, photo, count, random_state=0):
+        name = f"{type(proposer).__name__} {photo.id} {count}"
+        return Proposals(then[f"{name} windows"], then[f"{name} scores"])
+
+    for kind in (Objectness, LearnedObjectness):
+        monkeypatch.setattr(kind, "propose", as_then)
+
+
 def assert_as_then(found, name):
     for (boxes, scores), (then_boxes, then_scores) in zip(found, BOXES[name], strict=True):
         np.testing.assert_allclose(boxes, then_boxes, atol=2)
@@ -40,16 +54,25 @@ def test_its_detectors_give_the_same_boxes(name):
 
 
 @pytest.mark.parametrize("name", ["classic", pytest.param("dino", marks=pytest.mark.deep)])
-def test_its_parameters_give_the_same_boxes_also_when_saved_again(name, copy):
+def test_its_parameters_give_the_same_boxes_also_when_saved_again(name, copy, windows_as_then):
     load(f"{name}.npz").save("again.npz")
     for file in (f"{name}.npz", "again.npz"):
         assert_as_then(load(file).locate(PHOTOS).detections, name)
 
 
 @pytest.mark.parametrize("name", ["learning", "codes", "pruning"])
-def test_a_model_of_format_2_gives_the_same_boxes(name):
+def test_a_model_of_format_2_gives_the_same_boxes(name, windows_as_then):
     then = json.loads((SECOND / "boxes.json").read_text())[name]
     assert load(SECOND / f"{name}.npz").locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
+
+
+@pytest.mark.parametrize("path", [FIRST / "classic.npz", SECOND / "codes.npz"])
+def test_its_proposer_scores_as_it_did(path):
+    model, then = load(path), np.load(SECOND / "windows.npz")
+    for photo in PHOTOS:
+        name = f"{type(model.proposer).__name__} {photo.id} {model.n_windows} scores"
+        now = model.proposer.propose(photo, model.n_windows).scores
+        assert now.mean() == pytest.approx(then[name].mean(), rel=0.3)
 
 
 @pytest.mark.parametrize("deep", [False, pytest.param(True, marks=pytest.mark.deep)])
