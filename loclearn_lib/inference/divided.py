@@ -22,8 +22,8 @@ def cuts(labels: int, parts: int) -> np.ndarray:
 def at_random(
     crf: DistanceCRF, node: int, parts: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """Shuffled, or one part might get all the good labels. Too few labels are dealt out again."""
-    order = np.resize(rng.permutation(crf.sizes[node]), max(crf.sizes[node], parts))
+    """Shuffled, or one part might get all the good labels."""
+    order = rng.permutation(crf.sizes[node])
     return [np.sort(order[start:end]) for start, end in pairwise(cuts(len(order), parts))]
 
 
@@ -46,7 +46,11 @@ def divided(
     if (count := math.ceil(crf.sizes.max() / size)) == 1:
         return solver(crf)
     rng = np.random.default_rng(random_state)
-    by_node = [_checked(split(crf, n, count, rng), count, w) for n, w in enumerate(crf.sizes)]
+    by_node = []
+    for node, labels_of_node in enumerate(crf.sizes):
+        own = math.ceil(labels_of_node / size)  # a smaller node has fewer parts, which take turns
+        parts = _checked(split(crf, node, own, rng), own, labels_of_node)
+        by_node.append([parts[k % own] for k in range(count)])
 
     def choose(part: Part) -> np.ndarray:
         return solver(crf.restricted(part)).labels

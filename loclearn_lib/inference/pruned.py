@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+import psutil
 from scipy.spatial.distance import cdist
 
 from loclearn_lib.distances.bounds import OverlapBound
@@ -11,12 +12,14 @@ from loclearn_lib.distances.points import Points
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.nodes import CRF, Solution
 from loclearn_lib.inference.sparse import SparseCRF, SparseTable
+from loclearn_lib.inference.tables import TablesTooLarge
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.workers import thread_map
 
 Fill = str | Callable[[PrunedTable], float]
 Tables = dict[tuple[int, int], PrunedTable]
 
+_BYTES_OF_A_BOUND = 32  # while those within a node are sorted into levels
 _LEVELS = 50  # to which the bounds within a node are rounded up
 
 
@@ -51,6 +54,7 @@ def pruned(
     `fill` is one of `FILLS`, or a function from a `PrunedTable` to the cost of its other entries.
     """
     _fill_function(fill)
+    _require_memory(crf, stored)
     points = np.split(crf.points(), crf.offsets[1:-1])
 
     def search(node: int) -> tuple[DistanceOverlap, np.ndarray]:
@@ -69,6 +73,18 @@ def pruned(
     unary = [share * costs for share, costs in zip(rho, crf.unary, strict=True)]
     found = solver(filled(unary, tables, fill, rho))
     return Solution(found.labels, crf.energy(found.labels), None, found.iterations, found.converged)
+
+
+def _require_memory(crf: DistanceCRF, stored: float) -> None:
+    """An entry has a value and a column, and a second value where responsibilities scale it."""
+    sizes, entry = crf.sizes.astype(float), 6 if (crf.responsibilities == 1).all() else 10
+    tables = entry * stored * (sizes.sum() ** 2 - sizes @ sizes) / 2
+    needed, free = tables + _BYTES_OF_A_BOUND * sizes.max() ** 2, psutil.virtual_memory().available
+    if needed > free:
+        raise TablesTooLarge(
+            f"these sparse tables need about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free;"
+            ' the solver "centroid" needs no tables'
+        )
 
 
 def pruned_tables(

@@ -48,10 +48,10 @@ def solve(
 
     Parameters
     ----------
-    crf : a `DistanceCRF`, or for the first two methods also a CRF given by tables.
-    method : "trws", which gives a lower bound; "lbp"; "centroid", which needs no tables; or one of the
-        thesis's speed-ups, "divided", "codes" and "sparse". Or a function of your own, from the CRF and
-        the options to a `Solution`.
+    crf : a `DistanceCRF`, or for the first three methods also a CRF given by tables.
+    method : "trws", which gives a lower bound; "lbp"; "max-product"; "centroid", which needs no tables;
+        or one of the thesis's speed-ups, "divided", "codes" and "sparse". Or a function of your own,
+        from the CRF and the options to a `Solution`.
     max_iter : by default 10 for "trws", four for each node for "lbp", and 100 for "centroid".
     options : `patience` for "lbp"; `restarts` for "centroid"; `size` and `split` for "divided"; `bits`
         and `encoder` for "codes"; `stored`, `bound` and `fill` for "sparse". The last three also take
@@ -76,7 +76,10 @@ def solve(
         raise InputError(f"the method {method!r} needs a DistanceCRF, not tables")
     if method in SPEED_UPS:
         inner, limit = options.pop("solver", "trws"), options.pop("max_iter", None)
-        return SPEED_UPS[method](crf, partial(solve, method=inner, max_iter=limit), **options)
+        seeded = not callable(inner) and "random_state" in _options_of(inner)
+        seed = {"random_state": options.get("random_state", 0)} if seeded else {}
+        cheaper = partial(solve, method=inner, max_iter=limit, **seed)
+        return SPEED_UPS[method](crf, cheaper, **options)
     if method in ON_DISTANCES:
         return ON_DISTANCES[method](crf, **options)
     if isinstance(crf, TableCRF) and crf.edges is not None:
@@ -105,7 +108,7 @@ def _check_options(method: str, options: dict[str, Any]) -> None:
             raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
         if name == "bits" and value > _MOST_BITS:
             raise InputError(f"bits must be {_MOST_BITS:,} at most, not {value:,}")
-        if name == "random_state" and not (whole and value >= 0):
+        if name == "random_state" and method in SPEED_UPS and not (whole and value >= 0):
             raise InputError(f"random_state must be a whole number from 0, not {value!r}")
         if name == "stored" and not (isinstance(value, Real) and 0 < float(value) <= 1):
             raise InputError(f"stored must be a share above 0 and up to 1, not {value!r}")
@@ -113,12 +116,16 @@ def _check_options(method: str, options: dict[str, Any]) -> None:
             raise InputError(f"{name} must be a function, not {value!r}")
         if name == "solver" and not callable(value):
             _check_options(value, {})
+            if method != "divided" and value not in ON_TABLES:
+                raise InputError(
+                    f"{method!r} makes tables: choose its solver from {', '.join(ON_TABLES)}"
+                )
 
 
 @cache
 def _options_of(method: str) -> list[str]:
     _, *names = signature(METHODS[method]).parameters
-    return list(dict.fromkeys([*names, "max_iter"]))
+    return [*names, "max_iter"] if method in SPEED_UPS else names
 
 
 def _checked(crf: CRF, solution: Any) -> Solution:

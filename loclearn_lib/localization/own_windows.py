@@ -20,9 +20,11 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.data.reading import matched
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.inference.nodes import finite_array
+from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.localization.loclearn import LocLearn
+from loclearn_lib.localization.selection import Selected
 from loclearn_lib.objectness.proposer import Proposals, Proposer
-from loclearn_lib.runtime.errors import InputError
+from loclearn_lib.runtime.errors import InputError, note
 
 
 @dataclass
@@ -62,7 +64,7 @@ class OwnFeatures(Cue, stored_as="localization.OwnFeatures"):
 
 
 def with_own_windows(
-    model: LocLearn,
+    model: Localizer,
     windows: pd.DataFrame | Path | str,
     photos: AnyPhotos | Sequence[PhotoSet],
     features: ArrayLike | Path | str | None = None,
@@ -80,8 +82,11 @@ def with_own_windows(
 
     Returns
     -------
-    A copy of the model.
+    A plain `LocLearn` with the model's weights, solver and voting. It neither learns nor divides, codes
+    or prunes, since those were fitted for other windows.
     """
+    if not isinstance(inner := model.chosen if isinstance(model, Selected) else model, LocLearn):
+        raise InputError(f"your own windows need a LocLearn, not a {type(inner).__name__}")
     dataset, count = _numbered_rows(windows)
     boxes, scores = np.zeros((count, 4), np.int32), np.zeros(count, np.float32)
     known, rows = _by_path(photos), {}
@@ -93,14 +98,27 @@ def with_own_windows(
     if missing := [photo for photo in known.values() if photo.digest not in rows]:
         raise InputError(f"{dataset.name}: there is no window for {missing[0].path.name}")
     proposer, most = OwnWindows(boxes, scores, rows), max(map(len, rows.values()))
-    model = model.but(proposer=proposer, n_windows=most, division=None)
+    unused = dict.fromkeys(("learning", "division", "codes", "pruning", "calibration"))
+    plain = LocLearn(**vars(inner)).but(proposer=proposer, n_windows=most, **unused)
     if features is None:
-        return model
-    weights = model.loop().weights
+        return plain
+    _note_repeats(proposer, dataset.name)
+    weights, values = (
+        plain.loop().weights,
+        _standardised(features, count, np.hstack([*rows.values()])),
+    )
     others = sum(alpha for cue, alpha in weights.pairwise.items() if cue != Shape.name)
     pairwise = {Shape.name: weights.pairwise.get(Shape.name, 0.0), OwnFeatures.name: others or 1.0}
-    cues = [Shape(), OwnFeatures(proposer, _standardised(features, count))]
-    return model.but(cues=cues, weights=replace(weights, pairwise=pairwise), learning=None)
+    cues = [Shape(), OwnFeatures(proposer, values)]
+    return plain.but(cues=cues, weights=replace(weights, pairwise=pairwise))
+
+
+def _note_repeats(own: OwnWindows, source: str) -> None:
+    repeats = sum(
+        len(rows) - len(np.unique(own.windows[rows], axis=0)) for rows in own.rows.values()
+    )
+    if repeats:
+        note(f"{source}: {repeats:,} rows repeat a window, and take its best-scored row's features")
 
 
 @dataclass
@@ -138,6 +156,8 @@ def _checked(entry: Annotated, photo: Photo, source: str) -> tuple[np.ndarray, n
     scores, place = np.array([i.score for i in entry.instances], float), f"{source}: {entry.name!r}"
     if in_shares(given).any():
         raise InputError(f"{place} has a window in shares of the photo, which must be in pixels")
+    if entry.size not in (None, photo.size):
+        raise InputError(f"{place} is {size[0]} × {size[1]} pixels, and the table has another size")
     if (abs(given - given.clip(0, size)) > 1 + 0.05 * size).any():
         raise InputError(f"{place} has a window outside its {size[0]} × {size[1]} pixels")
     if not ((scores >= 0) & (scores <= 1)).all():
@@ -146,7 +166,7 @@ def _checked(entry: Annotated, photo: Photo, source: str) -> tuple[np.ndarray, n
     return np.hstack([starts, np.rint(given[:, 2:]).clip(starts + 1, size[:2])]), scores
 
 
-def _standardised(features: ArrayLike | Path | str, count: int) -> np.ndarray:
+def _standardised(features: ArrayLike | Path | str, count: int, used: np.ndarray) -> np.ndarray:
     name = "the features"
     if isinstance(features, Path | str):
         name = f"the features in {features}"
@@ -157,5 +177,5 @@ def _standardised(features: ArrayLike | Path | str, count: int) -> np.ndarray:
     values = finite_array(features, 2, name)
     if len(values) != count:
         raise InputError(f"{name} have {len(values):,} rows, and the table has {count:,} windows")
-    centred = values - values.mean(axis=0)
-    return (centred / (np.sqrt(centred.var(axis=0).sum()) or 1)).astype(np.float32)
+    centred = values - values[used].mean(axis=0)
+    return (centred / (np.sqrt(centred[used].var(axis=0).sum()) or 1)).astype(np.float32)

@@ -68,9 +68,9 @@ def propose_each(proposer: Proposer, photos: list[Photo], count: int, seed: int)
     for photo, (windows, scores) in zip(photos, found, strict=True):
         if not len(scores) or np.shape(windows) != (len(scores), 4) or in_shares(windows).any():
             raise InputError(f"{photo.path.name}: expected (W, 4) windows in pixels, and W scores")
-    # A photo with fewer windows repeats them, which changes no minimum.
+    # A photo with fewer windows repeats them at a score of 0, so that the copies have no vote.
     most = max(len(proposals.scores) for proposals in found)
-    return [Proposals(np.resize(w, (most, 4)), np.resize(scores, most)) for w, scores in found]
+    return [Proposals(np.resize(w, (most, 4)), np.pad(x, (0, most - len(x)))) for w, x in found]
 
 
 def propose_set(proposer: Proposer, photos: list[Photo], count: int, seed: int) -> list[Proposals]:

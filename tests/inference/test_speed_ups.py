@@ -8,6 +8,7 @@ from pytest import approx
 from scipy.spatial.distance import cdist
 
 from loclearn_lib import DistanceCRF, InputError, solve
+from loclearn_lib.inference import TablesTooLarge
 from loclearn_lib.inference.pruned import FILLS
 
 BUDGETS = {"divided": {"size": 100}, "codes": {"bits": 1024}, "sparse": {"stored": 0.25}}
@@ -71,6 +72,22 @@ def test_a_split_of_ones_own_decides_which_labels_meet():
     assert only_firsts.labels.tolist() == [0, 0]
 
 
+def test_a_small_node_has_all_its_labels_in_every_subproblem():
+    met = []
+
+    def noting(crf):
+        met.append(crf.sizes.tolist())
+        return solve(crf)
+
+    solve(DistanceCRF([np.zeros(30), np.zeros(4)], {}, {}), "divided", size=10, solver=noting)
+    assert met[:-1] == [[10, 4]] * 3
+
+
+def test_sparse_tables_that_cannot_fit_are_refused_at_once():
+    with pytest.raises(TablesTooLarge, match="sparse tables need"):
+        solve(DistanceCRF(np.zeros((100, 60_000)), {}, {}), "sparse")
+
+
 def test_an_encoder_of_ones_own_gives_the_distances():
     def signs(points, bits, seed):  # exact for the corners of a cube
         return np.packbits(points > 0, axis=1), 4 * np.arange(bits + 1.0)
@@ -103,7 +120,7 @@ def test_a_bound_of_ones_own_decides_what_is_skipped():
         ("divided", {"solver": "icm"}, "unknown method 'icm'"),
         ("codes", {"bits": 10**9}, "bits must be 65,536 at most"),
         ("codes", {"encoder": lambda x, *_: (x, [0])}, "the encoder must give"),
-        ("codes", {"solver": "centroid"}, "needs a DistanceCRF"),
+        ("codes", {"solver": "centroid"}, "choose its solver from trws"),
         ("sparse", {"stored": 25}, "stored must be a share"),
         ("sparse", {"stored": np.nan}, "stored must be a share"),
         ("sparse", {"fill": "zero"}, "unknown fill 'zero'"),

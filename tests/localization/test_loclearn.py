@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from loclearn_lib import InputError, LocLearn, setup, solve
+from loclearn_lib import InputError, LocLearn, setup
 from loclearn_lib.boxes import to_pixels
 from loclearn_lib.cues import ColourHistogram, Shape
 from loclearn_lib.distances import DistanceOverlap, OverlapBound
@@ -15,7 +15,6 @@ from loclearn_lib.localization import (
     Division,
     Learning,
     Problem,
-    PrunedSet,
     Pruning,
     Weights,
 )
@@ -120,10 +119,7 @@ def test_with_nothing_pruned_every_fill_gives_the_dense_answer(model, demo):
         found = model.but(pruning=Pruning(fill, bound_=keep_all.bound)).locate(photo_set).trace
         assert found.table_counts["stored"] == found.table_counts["entries"] == 15 * 40 * 40
         assert (found.boxes == dense.boxes).all()
-    crf = PrunedSet.build(model.loop(), model.candidates(photo_set.photos), keep_all).crf(
-        "threshold"
-    )
-    assert solve(crf).energy / 6**2 == approx(dense.energies[0], rel=1e-4)
+        assert found.energies[0] == approx(dense.energies[0], rel=1e-4)
 
 
 def test_literal_setups_undo_every_departure(demo):

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from loclearn_lib import InputError, load
-from loclearn_lib.localization import with_own_windows
+from loclearn_lib.localization import Codes, Learning, with_own_windows
+from loclearn_lib.localization.selection import Selected
 
 CORNERS = ["xmin", "ymin", "xmax", "ymax"]
 
@@ -46,6 +47,7 @@ def test_features_follow_their_rows_in_any_order(model, fish, table, tmp_path):
     [
         (lambda t: t.assign(**{x: t[x] / 400 for x in CORNERS}), "shares of"),
         (lambda t: t.assign(xmax=5000), "outside its"),
+        (lambda t: t.assign(width=2000, height=1500), "another size"),
         (lambda t: t.assign(score=7), "score from 0 to 1"),
         (lambda t: t.drop(columns="score"), "score from 0 to 1"),
         (lambda t: t[2:], "no window for"),
@@ -54,6 +56,17 @@ def test_features_follow_their_rows_in_any_order(model, fish, table, tmp_path):
 def test_a_bad_table_is_refused(change, cause, model, fish, table):
     with pytest.raises(InputError, match=cause):
         with_own_windows(model, change(table), [fish])
+
+
+def test_a_model_that_learns_codes_or_was_selected_gives_its_weights(model, fish, table):
+    for given in (
+        model.but(learning=Learning()),
+        model.but(codes=Codes()),
+        Selected(model, {}, chosen_=model),
+    ):
+        for features in (None, table[["true"]]):
+            own = with_own_windows(given, table.assign(score=table["true"]), [fish], features)
+            assert corloc(own, fish) == 100
 
 
 def test_bad_features_are_refused(model, fish, table):

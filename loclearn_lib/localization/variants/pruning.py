@@ -18,7 +18,6 @@ from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.pruned import Tables, filled, pruned_tables
 from loclearn_lib.inference.sparse import SparseCRF
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.loop import Loop
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
 from loclearn_lib.localization.variants.codes import Codes
@@ -48,14 +47,6 @@ class PrunedSet:
 
     unary: np.ndarray
     tables: dict[tuple[int, int], PrunedTable]
-
-    @classmethod
-    def build(
-        cls, loop: Loop, candidates: Candidates, pruning: DistanceOverlap, seed: int = 0
-    ) -> Self:
-        tables = _pruned_tables(candidates, loop.weights.pairwise, pruning, seed)
-        unary = loop.weights.objectness * (1 - candidates.objectness)
-        return cls(len(unary) * unary, tables)
 
     def crf(self, fill: str) -> SparseCRF:
         """The CRF with one of `FILLS`."""
