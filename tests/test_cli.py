@@ -39,7 +39,7 @@ def refusal(capsys):
         ("study -p top_share nan", "top_share"),
         ("study -p photos maybe", "valid boolean"),
         ("study -p seeds 1,1", "given twice"),
-        ("study -p solver icm", "'trws', 'lbp' or 'centroid'"),
+        ("study -p solver icm", "'max-product' or 'centroid'"),
         ("study -p total_windows 50", "less than n_windows"),
         ("study -p bound_classes bird", "'bird' is not a test class"),
         ("study -p meta_classes bird", "at least two"),

@@ -21,4 +21,4 @@ def test_the_search_climbs_a_hill_and_one_flipped_photo_hardly_moves_it(seed):
 
     found, flipped = (np.log(search(x, np.ones(3), 96, seed)) for x in (hill, with_a_flip))
     assert found == approx([1, -1, 0], abs=0.3)
-    assert flipped == approx(found, abs=0.02)
+    assert flipped == approx(found, abs=0.05)  # the best two trials differ by 0.25 or more

@@ -61,7 +61,9 @@ def test_an_unreachable_scheduler_is_named():
         use_workers(scheduler=address)
 
 
-def test_a_cluster_gives_the_local_boxes_even_if_a_worker_is_killed(model, demo, tmp_path):
+def test_a_cluster_gives_the_local_boxes_even_if_a_worker_is_killed(
+    model, demo, tmp_path, monkeypatch
+):
     distributed = pytest.importorskip("distributed")
     model = model.but(solver="centroid", division=Division(3000))
 
@@ -85,6 +87,7 @@ def test_a_cluster_gives_the_local_boxes_even_if_a_worker_is_killed(model, demo,
 
     try:
         expected = boxes()
+        monkeypatch.setenv("LOCLEARN_CACHE", str(cache))
         with distributed.Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
         use_workers(scheduler=address)
