@@ -66,7 +66,7 @@ def test_a_model_of_format_2_gives_the_same_boxes(name, windows_as_then):
     assert load(SECOND / f"{name}.npz").locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
 
 
-@pytest.mark.parametrize("path", [FIRST / "classic.npz", SECOND / "learning.npz"])
+@pytest.mark.parametrize("path", [FIRST / "classic.npz", SECOND / "pruning.npz"])
 def test_its_proposer_scores_as_it_did(path):
     model, then = load(path), np.load(SECOND / "windows.npz")
     for photo in PHOTOS:
