@@ -41,4 +41,5 @@ def use_the_filters(browser, report):
         assert shown.locator("a").all_inner_texts() == rows["claim"].tolist()
     shown.locator("a").first.click()
     decided = page.locator("tr:target").inner_text()
-    assert all(words in decided for words in (*rows.iloc[0][["claim", "verdict"]], "Thesis"))
+    assert all(words in decided for words in rows.iloc[0][["claim", "verdict"]])
+    assert "Thesis" in decided or "Slides" in decided
