@@ -46,17 +46,20 @@ def test_the_readmes_findings_are_the_reports(report):
     claims = pd.read_csv(FOLDER / "tables/claims.csv", index_col="id")
     primary = claims[claims["weight"] == "primary"]["verdict"]
     learning = claims.loc["baseline.f:literal_over_d:literal"]
-    ceiling = report.table("baseline_ceiling").set_index("trained on", append=True)["gain"]
+    mended = report.table("baseline_right_positives_points").loc["d:literal"].iloc[-1]
+    controls = report.table("sets_controls")
+    owed = controls["true sets"] - controls["shuffled"]
     speed, detectors = 1 / report.table("benchmarks")["ratio"], report.table("ess_best")["mean"]
     raccoons, sealed = (report.table(f"deep_cues_{x}")["CorLoc"] for x in ("raccoons", "sealed"))
     for words in (
         f"Of the {len(primary)} claims",
         *(f"{count} {verdict}" for verdict, count in primary.value_counts().items()),
         f"{learning.measured:+.1f} ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
-        f"true boxes gain {ceiling['d:literal', 'true boxes']:.1f}",
+        f"right boxes gain {mended['gain in CorLoc (points)']:.1f}",
+        *(f"`{name}` gains {owed[name]:.1f}" for name in ("d", "dino")),
         f"{speed['centroid']:.0f} times as fast at 100",
         f"{speed['centroid_large']:.0f} times as fast at 1,000",
-        f"{detectors['structured']:.3f} against {detectors['binary']:.3f}",
+        f"{detectors['structured']:.3f} against {detectors['plain binary']:.3f}",
         f"reach {detectors['best']:.3f}",
         f"{raccoons['dino']:.1f} on 200 web photos",
         f"central box scores {raccoons['centre']:.1f}",
