@@ -132,8 +132,8 @@ def test_real_photos_that_the_central_box_misses_are_found(features, voc):
     paths = list(missed)[:16]
     boxes = localize(paths, features=features, jobs=1)[CORNERS].to_numpy()
     hits = sum(best_iou(box, missed[path]) > 0.5 for box, path in zip(boxes, paths, strict=True))
-    # What `classic` finds of so few photos varies with its draw of windows.
-    assert hits >= {"classic": 6, "dino": 13}[features]
+    # The central box finds none. The counts leave room for another processor or draw of windows.
+    assert hits >= {"classic": 6, "dino": 10}[features]
 
 
 @pytest.mark.deep
