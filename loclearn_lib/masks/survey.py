@@ -21,7 +21,11 @@ from loclearn_lib.runtime.cache import Arrays, cached
 
 # How many points of each scale, and how many of the segmenter's cells it sees around each.
 _COARSE_PROMPTS = {8: 0, 18: 18}
-_FINE_PROMPTS, _FINE_REACH = {1: 60, 2: 240, 4: 720}, 10  # by the tiles along a side
+_FINE_PROMPTS, _FINE_REACH = {1: 60, 2: 240, 4: 240}, 10  # by the tiles along a side
+_TILE_SCALE = {
+    2: 1,
+    4: 5 / 7,
+}  # of the backbone's square. Half the patches cost under half as much.
 _LEAST_QUALITY = 0.15
 _SAME_IOU = 0.85
 WHOLE = np.array([0.0, 0, 1, 1])
@@ -91,17 +95,19 @@ def _tokens(surveyor: Surveyor, photo: Photo, pixels: np.ndarray) -> tuple[np.nd
     backbone, count = surveyor.backbone, surveyor.tiles
     whole, grid = backbone.encode(photo), backbone.grid
     tokens, attention = whole.tokens[0].float(), whole.attention[0, 0].float().numpy()
+    side = grid
     if count > 1:
-        squares = [stretch(crop(pixels, tile), (backbone.side,) * 2) for tile in tile_boxes(count)]
+        patches = round(grid * _TILE_SCALE[count])
+        size, side = (patches * backbone.side // grid,) * 2, count * patches
+        squares = [stretch(crop(pixels, tile), size) for tile in tile_boxes(count)]
         step = 1 if device() == "cpu" else len(squares)
         starts = range(0, len(squares), step)
         with quick_precision():  # not for the whole photo: `dino`'s boxes would depend on the CPU
             close = torch.cat([backbone.forward(squares[k : k + step])[0] for k in starts])
-        close = close[:, -(grid**2) :].cpu().reshape(count, count, grid, grid, -1).transpose(1, 2)
-        wide = interpolate(tokens.T.reshape(1, -1, grid, grid), scale_factor=count, mode="bilinear")
-        tokens = close.flatten(0, 3).lerp(wide[0].flatten(1).T, 0.25)
+        close = close[:, -(patches**2) :].cpu().reshape(count, count, patches, patches, -1)
+        wide = interpolate(tokens.T.reshape(1, -1, grid, grid), side, mode="bilinear")
+        tokens = close.transpose(1, 2).flatten(0, 3).lerp(wide[0].flatten(1).T, 0.25)
     background = Background(torch.tensor(surveyor.mean), torch.tensor(surveyor.covariance))
-    side = count * grid
     attention = cv2.resize(np.sqrt(attention / attention.max()).reshape(grid, grid), (side, side))
     return background.whiten(tokens[None])[0].reshape(side, side, -1).numpy(), attention
 
