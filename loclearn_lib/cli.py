@@ -67,6 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--pin", metavar="BOXES", type=Path, help="a few examples, in any label format")
     add("--checked", metavar="BOXES", type=Path, help="finished photos, with all their boxes")
     add("--negatives", metavar="DIR", type=Path, help="photos without the object")
+    add("--thing", metavar="N", type=int, help="without pins: which of things.csv to box")
     add("--using", metavar="MODEL", type=Path, help="the model.npz of an earlier run")
     add("--min-score", metavar="S", type=float, help="leave out boxes below this; 0.3 by default")
     add("--format", metavar="LIST", help="label files: any of coco,voc,yolo; or none")
@@ -102,7 +103,11 @@ def _parser() -> argparse.ArgumentParser:
         "--data", metavar="DIR", default="voc07", help="VOC2007; downloaded by default"
     )
     fit.add_argument(
-        "--sets", metavar="DIR", type=Path, help="a folder of sets: fit those of `label`"
+        "--sets",
+        metavar="DIR",
+        type=Path,
+        action="append",
+        help="a folder of sets: fit those of `label`",
     )
 
     for add in (localize.add_argument, fit.add_argument):

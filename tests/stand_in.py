@@ -1,21 +1,25 @@
 """A stand-in for the model of `label`, which needs no deep extra: for tests of what is kept."""
 
+import time
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
 
-from loclearn_lib import Localizer
+from loclearn_lib import Dataset, Localizer
+from loclearn_lib.data import Instance
 from loclearn_lib.localization.localizer import Located
 from loclearn_lib.localization.result import Detections
 from loclearn_lib.runtime.stored import Part
 
-FOUND = (40, 30, 60, 44)
+FOUND, OTHER = (40, 30, 60, 44), (44, 4, 58, 14)
 
 
 @dataclass
 class Idea(Part):
-    doubt: str = ""
+    box: tuple = FOUND
+    guessed: bool = False
 
 
 @dataclass
@@ -23,9 +27,26 @@ class StandIn(Localizer):
     """Finds `FOUND` in each photo that is not black, and outlines a box by a triangle in it."""
 
     concepts: dict = field(default_factory=dict)
+    slowness = 0.0  # of a click, in seconds
 
-    def learn(self, photos, label, **examples):
-        return self.but(concepts=self.concepts | {label: Idea()})
+    def learn(self, photos, label, thing=None, **examples):
+        idea = Idea(tuple(map(int, thing[0].instances[0].box))) if thing else Idea()
+        return self.but(concepts=self.concepts | {label: idea})
+
+    def things(self, photos):
+        def thing(box):
+            return Dataset(
+                [replace(e, instances=(Instance("object", "", box),)) for e in photos[:3]]
+            )
+
+        return [thing(FOUND), thing(OTHER)]
+
+    def click(self, photo, point, zoom=1):
+        """Three squares around the point; in the top left corner, the whole photo."""
+        time.sleep(self.slowness * any(point))
+        (x, y), whole = map(round, point), (0, 0, *photo.size)
+        boxes = [whole] if x + y < 8 else [(x - r, y - r, x + r, y + r) for r in (3, 5, 8)]
+        return SimpleNamespace(instances=[Instance("", "", box) for box in boxes], best=0)
 
     def outline(self, found):
         def outlined(i):
@@ -46,7 +67,8 @@ class StandIn(Localizer):
 
     def _locate(self, photos, negatives, pins, top):
         scores = (0.9 if photo.pixels().any() else 0.0 for photo in photos)
-        found = [Detections(np.array([FOUND]), np.array([score])) for score in scores]
+        box = next(iter(self.concepts.values()), Idea()).box
+        found = [Detections(np.array([box]), np.array([score])) for score in scores]
         return Located(found, classes=[list(self.concepts)[:1]] * len(photos))
 
 

@@ -8,12 +8,13 @@ import jinja2
 
 from loclearn_lib.data.annotations import UNNAMED
 from loclearn_lib.data.dataset import Dataset
+from loclearn_lib.export.things import SHOWN, Things
 from loclearn_lib.export.thumbnails import thumbnail
 
 _BANDS = (("No box", -1.0), ("Doubtful", 0.0), ("Likely", 0.5), ("Confident", 0.8))
 
 
-def write_gallery(folder: Path, result: Dataset, notes: Sequence[str]) -> None:
+def write_gallery(folder: Path, result: Dataset, notes: Sequence[str], things: Things) -> None:
     """`index.html` and `thumbnails/`. The browser loads and lays out only what is on screen."""
     (folder / "thumbnails").mkdir()
     cards: list[dict[str, Any]] = []
@@ -26,12 +27,19 @@ def write_gallery(folder: Path, result: Dataset, notes: Sequence[str]) -> None:
     bands = {
         title: some for title, _ in _BANDS if (some := [c for c in cards if c["band"] == title])
     }
+    numbers = {entry.name: number for number, entry in enumerate(result)}
+    offered = [[(numbers[e.name], e) for e in thing[:SHOWN]] for thing in things.offered]
     template = jinja2.Template(
         Path(__file__).with_name("gallery.html").read_text("utf-8"),
         autoescape=True,
         trim_blocks=True,
     )
     page = template.render(
-        label=", ".join(result.classes) or UNNAMED, bands=bands, count=len(cards), notes=notes
+        label=", ".join(result.classes) or UNNAMED,
+        bands=bands,
+        count=len(cards),
+        notes=notes,
+        things=offered,
+        chosen=things.chosen,
     )
     (folder / "index.html").write_text(page, "utf-8", errors="replace")

@@ -14,13 +14,14 @@ from loclearn_lib.data.formats.writer import TrainingSet
 from loclearn_lib.export.datumaro import write_datumaro
 from loclearn_lib.export.gallery import write_gallery
 from loclearn_lib.export.manifest import Manifest, guests, own_files, state
+from loclearn_lib.export.things import Things
 from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.errors import InputError, Notes
 from loclearn_lib.runtime.files import made, recover, require_writable, staging, swap_in
 
 LOCALIZE_COLUMNS = COLUMNS[:7]
 ENTRIES = {"coco": "coco.json", "voc": "voc", "yolo": "yolo"}
-MODEL, SPLIT, REVIEW = "model.npz", "split.csv", "review.sqlite"
+MODEL, SPLIT, THINGS, REVIEW = "model.npz", "split.csv", "things.csv", "review.sqlite"
 _ALWAYS = ("boxes.csv", "index.html", "thumbnails")
 _WITH_COCO_OR_VOC = _DATUMARO, _UPRIGHT = "datumaro", "upright"
 
@@ -45,12 +46,12 @@ def check_output(
             f"{out} holds the work of `label`, whose model and corrections would be lost: name"
             " another --out, or go on there with `label` or `review`"
         )
-    every = [*_ALWAYS, *ENTRIES.values(), *_WITH_COCO_OR_VOC, MODEL, SPLIT]
+    every = [*_ALWAYS, *ENTRIES.values(), *_WITH_COCO_OR_VOC, MODEL, SPLIT, THINGS]
     present = [entry for entry in every if own_files(out / entry)]
     ours = [entry for entry in present if written.get(entry) == state(out / entry)]
     needed = [*_ALWAYS, *(ENTRIES[name] for name in formats)]
     needed += _WITH_COCO_OR_VOC if {"coco", "voc"} & set(formats) else ()
-    needed += [MODEL, SPLIT] if with_model else []
+    needed += [MODEL, SPLIT, THINGS] if with_model else []
     _refuse_to_lose(out, [entry for entry in needed if entry in present and entry not in ours])
     replaced = {Path(realpath(out / entry)) for entry in ours}
     for path in inputs:
@@ -70,6 +71,7 @@ def write_result(
     *,
     polygons: bool = True,
     job: Mapping[str, Any] | None = None,
+    things: Things | None = None,
 ) -> None:
     """Write `boxes.csv`, the gallery and the label files. A failure leaves the folder as it was.
 
@@ -82,6 +84,7 @@ def write_result(
     model : the one that found every instance, to save as `model.npz`.
     polygons : whether YOLO gets the masks, if every box has one.
     job : what a rerun should remember, for `loclearn.json`.
+    things : what the photos share, for `things.csv` and the top of the gallery.
 
     Examples
     --------
@@ -105,7 +108,9 @@ def write_result(
             labels = TrainingSet.of(result, result.declared, notes.add)
             labels.polygons &= polygons
             _write_labels(new, out, labels, formats)
-        write_gallery(new, result, notes)
+        if things and things.offered:
+            things.write(new / THINGS)
+        write_gallery(new, result, notes, things or Things())
 
         entries = {path.name: state(path) for path in sorted(new.iterdir())}
         _refuse_to_lose(out, [x for x in entries if x not in earlier and own_files(out / x)])

@@ -1,22 +1,24 @@
-"""A photo's candidates: its segments, `dino`'s boxes, regions of evidence, and unions of segments."""
+"""A photo's candidates: its segments, `dino`'s boxes, peaks of evidence, and what the layout finds."""
 
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import find_objects, label
+from scipy.ndimage import find_objects
 from scipy.sparse import csr_array, vstack
 from skimage.segmentation import watershed
 
 from loclearn_lib.boxes import area, intersection, iou
-from loclearn_lib.localization.result import Detections
-from loclearn_lib.masks.survey import Survey
+from loclearn_lib.masks.concept import KINDS, Concept
+from loclearn_lib.masks.layout import MOVES, SHIFTS, around, shifted
+from loclearn_lib.masks.scenery import box_coverage
+from loclearn_lib.masks.scenes import Scene
 
-KINDS = ("segment", "dino", "region", "peak", "union")
-_LEVELS = (0.3, 0.55)  # of the evidence
 _ZOOM = 2
-_MOST_REGIONS = 40  # at each level
+_MOST_PEAKS = 40
 _LEAST_EVIDENCE = 0.12  # of a segment
+_MOST_CLIMBS, _LEAST_FIT, _SAME_START = 30, 0.35, 0.3
+_LEAST_STRIDE = 0.025  # of a side
 
 
 class CandidateMasks(NamedTuple):
@@ -27,68 +29,72 @@ class CandidateMasks(NamedTuple):
     marks: np.ndarray
     descriptors: np.ndarray
     kinds: np.ndarray  # places in `KINDS`
+    fits: np.ndarray  # the layout's scores
 
 
-def candidates(survey: Survey, evidence: np.ndarray, rough: Detections) -> CandidateMasks:
-    """From (P,) evidence, and `dino`'s relative boxes."""
+def candidates(concept: Concept, scene: Scene, evidence: np.ndarray) -> CandidateMasks:
+    survey, rough, layout = scene.survey, scene.rough.boxes, concept.layout
     means = survey.coverage @ evidence / survey.coverage.sum(axis=1).clip(1e-6)
-    parts = [(rough.boxes, csr_array(box_coverage(rough.boxes, survey.grid)))]
-    maps = cv2.resize(evidence.reshape(survey.grid, -1), None, fx=_ZOOM, fy=_ZOOM)
-    levels = [_regions(label(maps > level)[0], maps) for level in _LEVELS]
-    parts += [(np.vstack([b for b, _ in levels]), vstack([c for _, c in levels], "csr"))]
-    parts += [_regions(_peaks(maps), maps)]
-    parts += [_unions(survey, means, np.vstack([rough.boxes[:3], parts[1][0]]))]
-    boxes, coverage = np.vstack([b for b, _ in parts]), vstack([c for _, c in parts], "csr")
-    kinds = np.repeat(np.arange(1, len(KINDS)), [len(b) for b, _ in parts])
-
     # A whole may have little evidence beside its distinctive part.
-    holding = intersection(survey.boxes, rough.boxes[0]) > 0.8 * area(rough.boxes[0])
+    holding = intersection(survey.boxes, rough[0]) > 0.8 * area(rough[0])
     kept = np.flatnonzero((means > _LEAST_EVIDENCE) | holding)
+    peaks, under_peaks = _peaks(evidence.reshape(survey.grid, -1))
+    found = [survey.boxes[kept], rough, peaks]
+    if layout:
+        search = layout.search(survey, scene.photo)
+        typical = _everywhere(concept.given.boxes)
+        starts = np.vstack([typical, *found])
+        fits = search.scores(starts)
+        for moves, count in ((MOVES, len(starts)), (SHIFTS, len(typical))):
+            best = strongest_apart(starts[:count], fits[:count], _SAME_START, _LEAST_FIT)
+            found.append(search.climb(starts[best[:_MOST_CLIMBS]], moves))
+
+    kinds = np.repeat(np.arange(len(found)), list(map(len, found)))
+    boxes = shifted(np.vstack(found), concept.trust.corrections[kinds])
+    others = [csr_array(box_coverage(some, survey.grid)) for some in (rough, *found[3:])]
+    others.insert(KINDS.index("peak") - 1, under_peaks)
+    coverage = vstack(others, "csr")
     descriptors = coverage @ survey.tokens / coverage.sum(axis=1)[:, None].clip(1e-6)
     return CandidateMasks(
-        np.vstack([survey.boxes[kept], boxes]),
+        boxes,
         vstack([survey.coverage[kept], coverage], "csr"),
-        np.vstack([survey.marks[kept], np.zeros((len(boxes), 3))]),
+        np.vstack([survey.marks[kept], np.zeros((len(descriptors), 3))]),
         np.vstack([survey.descriptors[kept], descriptors]),
-        np.append(np.zeros(len(kept), int), kinds),
+        kinds,
+        search.scores(boxes) if layout else np.zeros(len(boxes)),
     )
 
 
-def box_coverage(boxes: np.ndarray, grid: int) -> np.ndarray:
-    """(K, P): the share of each patch that lies in (K, 4) relative boxes."""
-    lines, corners = np.arange(grid), grid * boxes[..., None]
-    spans = (np.minimum(corners[:, 2:], lines + 1) - np.maximum(corners[:, :2], lines)).clip(0)
-    return (spans[:, 1, :, None] * spans[:, 0, None]).reshape(len(boxes), grid**2).astype("f")
+def strongest_apart(
+    boxes: np.ndarray, scores: np.ndarray, most_iou: float, least: float
+) -> np.ndarray:
+    """Non-maximum suppression, among the best box and those that score more than `least`."""
+    order, kept = np.argsort(-scores, kind="stable")[: max(1, (scores > least).sum())], []
+    while len(order):
+        kept.append(order[0])
+        order = order[1:][iou(boxes[order[1:]], boxes[order[0]]) <= most_iou]
+    return np.array(kept)
 
 
-def _peaks(maps: np.ndarray) -> np.ndarray:
-    """A label for each hill of the evidence, down to half its height. It parts touching objects."""
+def _everywhere(examples: np.ndarray) -> np.ndarray:
+    """A box of the examples' usual shape, in every place."""
+    sides = np.exp(np.log(examples[:, 2:] - examples[:, :2]).mean(axis=0))
+    across, down = (np.arange(step / 2, 1, step) for step in (sides / 2).clip(_LEAST_STRIDE))
+    return around(np.stack(np.meshgrid(across, down), axis=-1).reshape(-1, 2), sides)
+
+
+def _peaks(evidence: np.ndarray) -> tuple[np.ndarray, csr_array]:
+    """The box and the coverage of each hill, down to half its height. It parts touching objects."""
+    maps = cv2.resize(evidence, None, fx=_ZOOM, fy=_ZOOM)
     basins = watershed(-maps, mask=maps > 0.2)
     heights = np.zeros(basins.max() + 1, np.float32)
     np.maximum.at(heights, basins, maps)
-    return basins * ((maps > heights[basins] / 2) & (heights[basins] > 0.4))
-
-
-def _regions(labels: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, csr_array]:
-    """The boxes and the coverage of the labelled regions that hold the most evidence."""
-    mass, side = np.bincount(labels.ravel(), maps.ravel())[1:], len(labels)
-    best = [k for k in np.argsort(-mass, kind="stable")[:_MOST_REGIONS] if mass[k] > 0]
-    places = find_objects(labels)
-    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in map(places.__getitem__, best)]
+    labels = basins * ((maps > heights[basins] / 2) & (heights[basins] > 0.4))
+    mass, places = np.bincount(labels.ravel(), maps.ravel())[1:], find_objects(labels)
+    best = [k for k in np.argsort(-mass, kind="stable")[:_MOST_PEAKS] if mass[k] > 0]
+    boxes = [(x.start, y.start, x.stop, y.stop) for y, x in (places[k] for k in best)]
     ys, xs = labels.nonzero()
-    patches = ys // _ZOOM * (side // _ZOOM) + xs // _ZOOM
+    patches = ys // _ZOOM * len(evidence) + xs // _ZOOM
     shares = np.full(len(ys), _ZOOM**-2, np.float32), (labels[ys, xs] - 1, patches)
-    coverage = csr_array(shares, (len(mass), (side // _ZOOM) ** 2))
-    return np.reshape(boxes, (-1, 4)) / side, coverage[np.array(best, int)]
-
-
-def _unions(survey: Survey, means: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, csr_array]:
-    """For objects of several segments: all that have evidence and lie in a frame, if they are new."""
-    margins = 0.12 * np.tile(frames[:, 2:] - frames[:, :2], 2) * [-1, -1, 1, 1]
-    inside = intersection((frames + margins)[:, None], survey.boxes) > 0.95 * area(survey.boxes)
-    members = inside & (means > 0.35) & (survey.marks[:, 0] > 0.4)
-    members = np.unique(members[members.sum(axis=1) > 1], axis=0)
-    outwards = np.where(members[..., None], survey.boxes * [-1, -1, 1, 1], -1)
-    boxes = outwards.max(axis=1) * [-1, -1, 1, 1]
-    new = iou(boxes[:, None], survey.boxes).max(axis=1) < 0.9
-    return boxes[new], (csr_array(members[new].astype("f")) @ survey.coverage).minimum(1)
+    coverage = csr_array(shares, (len(mass), evidence.size))
+    return np.reshape(boxes, (-1, 4)) / len(maps), coverage[np.array(best, int)]

@@ -1,16 +1,15 @@
 """The localizer that finds every instance."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from loclearn_lib.boxes import to_pixels, to_relative
-from loclearn_lib.data.annotations import UNNAMED
+from loclearn_lib.boxes import to_pixels
+from loclearn_lib.data.annotations import UNNAMED, Annotated, Instance
+from loclearn_lib.data.blank import is_blank
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.given import AnyPhotos, named_photos, read_given
 from loclearn_lib.data.photos import Photo
@@ -24,36 +23,25 @@ from loclearn_lib.deep.segmenter import Segmenter
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
 from loclearn_lib.localization.result import Detections
 from loclearn_lib.masks.clicks import Choices, at_point
-from loclearn_lib.masks.concept import Concept, Example
-from loclearn_lib.masks.doubts import doubt
-from loclearn_lib.masks.episodes import Stage
-from loclearn_lib.masks.learning import Judge, Scene, concepts, identity
+from loclearn_lib.masks.concept import Concept
+from loclearn_lib.masks.episodes import staged
+from loclearn_lib.masks.folder import Folder, Said
+from loclearn_lib.masks.judging import described, judged
 from loclearn_lib.masks.outlines import outlined
 from loclearn_lib.masks.ranker import Ranker, strongest
-from loclearn_lib.masks.scenes import in_groups, prepare, rough_boxes
+from loclearn_lib.masks.scenes import in_groups, rough_boxes, scene_of
 from loclearn_lib.masks.survey import Surveyor
-from loclearn_lib.masks.tiles import tiles_for
 from loclearn_lib.masks.training import fit_rankers
+from loclearn_lib.masks.upgrading import upgraded
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.runtime.workers import one_blas_thread, thread_map
+from loclearn_lib.runtime.progress import report
 
 Boxed = TypeVar("Boxed", bound=Dataset)
-
-_LEARNED_FROM = {1: 60, 2: 60, 4: 20}  # the most photos in memory, by the tiles along a side
-_SCOUTED = 10  # photos in which the objects' size is estimated
-
-
-class _Said(NamedTuple):
-    """What the user has said of photos, by their place."""
-
-    given: Pins
-    checked: Collection[int]
-    rejected: Pins
 
 
 @dataclass(kw_only=True)
 class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
-    """Ranks SAM 2's segments by the set's evidence. `setup("masks")` has its fitted rankers.
+    """Ranks segments and boxes by the class's evidence and layout. `setup("masks")` has its fitted rankers.
 
     It learns the class from the photos that `locate` is given, unless it has `concepts`.
 
@@ -61,8 +49,9 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
     ----------
     dino, segmenter : give the tokens and a first guess, and the segments.
     rankers : several fits, whose mean ranks the candidates.
-    rounds : how often the class is learned anew from the best boxes. A second gained nothing.
+    rounds : how often the class is learned anew from the best boxes.
     tiles : 1, 2 or 4 along each side of a photo; 0 chooses by the size of the objects.
+    layout : whether it learns how the object is laid out in its box.
     concepts : the classes that `learn` has added, by name.
     """
 
@@ -71,6 +60,7 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
     rankers: Sequence[Ranker] = field(default=(), repr=False)
     rounds: int = 1
     tiles: int = 0
+    layout: bool = True
     concepts: Mapping[str, Concept] = field(default_factory=dict)
 
     def fit(self, sets: Sets) -> Self:
@@ -86,6 +76,7 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
         checked: Labels | None = None,
         rejected: Labels | None = None,
         negatives: AnyPhotos = (),
+        thing: Labels | None = None,
         label: str = UNNAMED,
     ) -> Self:
         """A copy that knows one more class, and finds it in new photos without these.
@@ -96,6 +87,7 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
         pins : boxes of some of the objects.
         checked : photos with all their boxes, or none. What else would be boxed there is a negative.
         rejected : boxes that are not of the class.
+        thing : one of `things`, which counts while there is no box of yours; by default the first.
         label : the class's name. If it knows that one, its examples from other photos still count.
 
         Returns
@@ -105,18 +97,38 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
         if not (named := named_photos(photos)):
             raise InputError("there are no photos to learn from")
         paths = {name: photo.path for name, photo in named}
-        pinned, finished, wrong = (
-            {} if x is None else read_given(x, paths, label) for x in (pins, checked, rejected)
-        )
-        places = {name: n for n, (name, _) in enumerate(named)}
-        said = _Said(
-            {places[name]: boxes for name, boxes in (pinned | finished).items()},
-            {places[name] for name in finished},
-            {places[name]: boxes for name, boxes in wrong.items() if len(boxes)},
-        )
-        others = [photo for _, photo in named_photos(negatives)]
-        concept = self._learn([p for _, p in named], said, others, self.concepts.get(label))
+        places = {name: n for n, name in enumerate(paths)}
+
+        def by_place(labels: Labels | None) -> dict[int, np.ndarray]:
+            given = {} if labels is None else read_given(labels, paths, label)
+            return {places[name]: boxes for name, boxes in given.items()}
+
+        finished = by_place(checked)
+        said = Said(by_place(pins) | finished, set(finished), by_place(rejected), by_place(thing))
+        folder = self._folder([p for _, p in named], [p for _, p in named_photos(negatives)])
+        concept = self._concept(folder, said, self.concepts.get(label))
         return self.but(concepts={**self.concepts, label: concept})
+
+    def things(self, photos: AnyPhotos) -> list[Dataset]:
+        """Up to four things that some photos share, the likeliest first.
+
+        Parameters
+        ----------
+        photos : as `locate` takes them.
+
+        Returns
+        -------
+        For each thing, a `Dataset` of its clearest examples, which `learn` takes as its `thing`.
+        """
+        if not (named := named_photos(photos)):
+            raise InputError("there are no photos to look at")
+
+        def example(place: int, box: np.ndarray) -> Annotated:
+            name, photo = named[place]
+            return Annotated(photo, (Instance(UNNAMED, "", tuple(box.tolist())),), name)
+
+        things = self._folder([photo for _, photo in named]).things()
+        return [Dataset([example(n, boxes[0]) for n, boxes in thing.items()]) for thing in things]
 
     def outline(self, found: Boxed) -> Boxed:
         """The same boxes, each with a mask.
@@ -157,68 +169,33 @@ class MaskLocalizer(Localizer, stored_as="masks.MaskLocalizer"):
 
     def surveyor(self, tiles: int) -> Surveyor:
         """What turns a photo into tokens and segments."""
-        if tiles not in _LEARNED_FROM:
-            raise InputError(f"tiles must be 0, 1, 2 or 4, not {tiles!r}")
         mean, covariance = (x.cpu().numpy() for x in Background.evenly(self.dino.backgrounds))
         return Surveyor(self.dino.backbone, self.segmenter, mean, covariance, tiles)
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        return super()._from_state(upgraded(state))
 
     def _examples(self, pins: np.ndarray) -> np.ndarray:
         return pins
 
+    def _folder(self, photos: list[Photo], negatives: Sequence[Photo] = ()) -> Folder:
+        if self.tiles not in (0, 1, 2, 4):
+            raise InputError(f"tiles must be 0, 1, 2 or 4, not {self.tiles!r}")
+        return Folder(photos, negatives, self.dino, self.surveyor, self.tiles)
+
+    def _concept(self, folder: Folder, said: Said, earlier: Concept | None = None) -> Concept:
+        return folder.learn(said, self.rankers, self.rounds, self.layout, earlier)
+
     def _locate(self, photos: list[Photo], negatives: list[Photo], pins: Pins, top: int) -> Located:
-        known = self.concepts or {"": self._learn(photos, _Said(pins, (), {}), negatives)}
-        rough, by_class = rough_boxes(self.dino, photos), []
+        known = self.concepts or {"": self._concept(self._folder(photos, negatives), Said(pins))}
+        tasks, by_class = list(zip(photos, rough_boxes(self.dino, photos), strict=True)), []
         for concept in known.values():
-            surveyor = self.surveyor(concept.tiles)
-            find = partial(_find, surveyor, Judge(self.rankers), concept)
-            by_class.append(through_models(find, list(zip(photos, rough, strict=True)), "boxes"))
+            find = partial(_find, self.surveyor(concept.tiles), self.rankers, concept)
+            by_class.append(through_models(find, tasks, "boxes"))
         found = [strongest(rivals, top) for rivals in zip(*by_class, strict=True)]
         names = np.array(list(known))
         return Located([x for x, _ in found], classes=[names[k].tolist() for _, k in found])
-
-    def _learn(
-        self,
-        photos: list[Photo],
-        said: _Said,
-        negatives: list[Photo],
-        earlier: Concept | None = None,
-    ) -> Concept:
-        given, wrong = (
-            defaultdict(lambda: np.empty((0, 4)), {n: to_relative(x[n], photos[n].size) for n in x})
-            for x in (said.given, said.rejected)
-        )
-        known, known_wrong = _from_other_photos(earlier, photos + negatives)
-        drawn = np.vstack([np.empty((0, 4)), *given.values(), *(e.box for e in known)])
-        if len(said.checked) == len(photos) and not len(drawn):
-            raise InputError("every photo is checked and has no box, so there is nothing to learn")
-        negatives = _evenly(negatives, _SCOUTED * 2)
-        rough = rough_boxes(self.dino, photos) + rough_boxes(self.dino, negatives)
-        finished, every = {*said.checked, *range(len(photos), len(rough))}, photos + negatives
-        # Photos with boxes come first, then those that show what is wrong, and then the others.
-        shown = sorted(n for n in given if len(given[n]))
-        warning = sorted({*finished, *wrong} - {*shown})
-        rest = sorted(set(range(len(photos))) - {*shown, *warning})
-
-        def learned(tiles: int, count: int) -> Concept:
-            members = _evenly(shown, count) + _evenly(warning, count // 3)
-            members = sorted(members + _evenly(rest, max(count - len(members), count // 2)))
-            prepare(surveyor := self.surveyor(tiles), [every[n] for n in members])
-            scenes = thread_map(
-                lambda n: Scene.of(surveyor, every[n], rough[n], given[n], n in finished, wrong[n]),
-                members,
-            )
-            steps = concepts(scenes, Judge(self.rankers), tiles, known, known_wrong)
-            with one_blas_thread():  # so that the last digits do not depend on the number of cores
-                *_, concept = islice(steps, self.rounds + 1)
-            return replace(concept, doubt=doubt(concept, scenes))
-
-        side = float(np.median([max(photo.size) for photo in photos]))
-        tiles = self.tiles or tiles_for(drawn, side)
-        while not self.tiles and tiles < tiles_for(np.full((1, 4), 0.0), side):
-            if (finer := tiles_for(learned(tiles, _SCOUTED).found.boxes, side)) <= tiles:
-                break
-            tiles = finer
-        return learned(tiles, _LEARNED_FROM.get(tiles, 1))
 
 
 def fit_masks(
@@ -226,7 +203,7 @@ def fit_masks(
     model: MaskLocalizer,
     *,
     left_out: Sequence[str] = (),
-    steps: int = 2500,
+    steps: int = 600,
     random_state: int = 0,
 ) -> MaskLocalizer:
     """Train a ranker for each class that is left out, and calibrate it on the others of those.
@@ -246,40 +223,15 @@ def fit_masks(
     left_out = list(left_out or labels[len(labels) // 2 :])
     if len(left_out) < 2 or not set(left_out) < set(labels):
         raise InputError("the rankers need sets of three classes: two to leave out, and another")
-    stages = [_staged(model, photo_set) for photo_set in sets]
+    stages = staged(sets, model.dino, model.surveyor, model.tiles)
     rankers = fit_rankers(stages, left_out, model.rounds, steps, random_state)
     return model.but(rankers=rankers, concepts={})
 
 
-def _staged(model: MaskLocalizer, photo_set: PhotoSet) -> Stage:
-    photos = list(photo_set.photos)
-    boxes = np.vstack(
-        [to_relative(x, p.size) for x, p in zip(photo_set.truth, photos, strict=True)]
-    )
-    surveyor = model.surveyor(model.tiles or tiles_for(boxes, max(photos[0].size)))
-    rough = rough_boxes(model.dino.without(photo_set.label), photos)
-    prepare(surveyor, photos)
-    return Stage(photo_set, surveyor, rough)
-
-
-def _from_other_photos(
-    concept: Concept | None, photos: list[Photo]
-) -> tuple[list[Example], list[Example]]:
-    """Its examples of the class and of what is not. The user's, if it has any."""
-    if concept is None:
-        return [], []
-    here = set(map(identity, photos))
-    return concept.given.outside(here) or concept.found.outside(here), concept.rejected.outside(
-        here
-    )
-
-
 def _find(
-    surveyor: Surveyor, judge: Judge, concept: Concept, task: tuple[Photo, Detections]
+    surveyor: Surveyor, rankers: Sequence[Ranker], concept: Concept, task: tuple[Photo, Detections]
 ) -> Detections:
-    judged = judge(concept, Scene.of(surveyor, *task))
-    return Detections(to_pixels(judged.objects.boxes, task[0].size), judged.scores)
-
-
-def _evenly(items: list, count: int) -> list:
-    return [items[k] for k in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+    photo = task[0]
+    report(f"Boxing {photo.path.name}")
+    objects, scores = judged(rankers, concept, described(concept, scene_of(surveyor, *task)))
+    return Detections(to_pixels(objects.boxes, photo.size), scores * (not is_blank(photo)))

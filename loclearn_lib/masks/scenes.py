@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,43 @@ from loclearn_lib.data.photos import Photo
 from loclearn_lib.deep.devices import one_thread, through_models
 from loclearn_lib.deep.localizer import DinoLocLearn
 from loclearn_lib.localization.result import Detections
-from loclearn_lib.masks.survey import Surveyor
+from loclearn_lib.masks.survey import Survey, Surveyor
 from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.runtime.progress import report
 
+NO_BOXES = np.empty((0, 4))
 _GROUP = 100  # the most photos whose tokens `dino` holds at once
 _ROUGH_BOXES = 8
+
+
+class Scene(NamedTuple):
+    """A photo as the learner sees it. All boxes are relative."""
+
+    photo: int  # its `identity`
+    survey: Survey
+    rough: Detections  # `dino`'s boxes, its choice first
+    given: np.ndarray = NO_BOXES
+    checked: bool = False  # whether those are all the objects that it has
+    rejected: np.ndarray = NO_BOXES  # boxes that the user said are wrong
+
+
+def identity(photo: Photo) -> int:
+    return int(photo.rng().integers(2**62))
+
+
+def scene_of(surveyor: Surveyor, photo: Photo, rough: Detections) -> Scene:
+    return Scene(identity(photo), surveyor(photo), rough)
 
 
 def prepare(surveyor: Surveyor, photos: Sequence[Photo]) -> None:
     """Fill the cache, and keep nothing in memory."""
     title = f"segmenting, in {surveyor.tiles**2} tiles" if surveyor.tiles > 1 else "segmenting"
-    through_models(lambda photo: surveyor(photo).grid, photos, title)
+
+    def surveyed(n: int) -> int:
+        report(f"Looking closely at photo {n + 1} of {len(photos)}")
+        return surveyor(photos[n]).grid
+
+    through_models(surveyed, range(len(photos)), title)
 
 
 def rough_boxes(dino: DinoLocLearn, photos: Sequence[Photo]) -> list[Detections]:

@@ -1,15 +1,48 @@
-"""Precision and recall of unchecked labels, from a random sample of photos that the user corrects."""
+"""Precision and recall of labels that nobody has checked, from the photos that were.
+
+The scores say how many mistakes to expect in each photo. The checked photos show by what factor
+that is off, so they need not be a random sample: the doubtful ones count too.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import beta, norm, t
 
 from loclearn_lib.boxes import iou
 from loclearn_lib.data.annotations import Instance
 from loclearn_lib.metrics import PASCAL_IOU, Estimate
 from loclearn_lib.tool.job import boxes_of
+
+LEAST_CHECKED = 3
+_HALF_LIFE = 8  # in checked photos: the model that made the older ones knew less
+_UNFORESEEN = 0.05  # mistakes of each kind that any box or photo may have, whatever the scores say
+_LEAST_DISPERSION = 1.5  # a photo's mistakes come together
+_DRIFT = 0.3  # of the factor's logarithm, between the checked photos and the rest
+_DRAWS = 2000
+
+
+class Forecast(NamedTuple):
+    """A photo's boxes, and how many wrong boxes and missed objects its scores expect."""
+
+    boxes: float
+    wrong: float
+    missed: float
+
+    @classmethod
+    def of(cls, shown: Sequence[Instance], doubt: float) -> "Forecast":
+        wrong = sum(1 - (i.score or 0) for i in shown)
+        floor = _UNFORESEEN * max(len(shown), 1)
+        return cls(len(shown), wrong + floor, max(doubt - wrong, 0) + floor)
+
+
+class Accuracy(NamedTuple):
+    """In percent, from so many checked photos. None where they are too few, or there is no box."""
+
+    photos: int
+    precision: Estimate | None
+    recall: Estimate | None
 
 
 def matches(shown: Sequence[Instance], truth: Sequence[Instance]) -> dict[int, int]:
@@ -28,21 +61,32 @@ def tally(shown: Sequence[Instance], truth: Sequence[Instance]) -> tuple[int, in
     return len(matches(shown, truth)), len(shown), len(truth)
 
 
-def share(right: np.ndarray, counts: np.ndarray) -> Estimate | None:
-    """Σ right / Σ counts in percent, from a value of each for each sampled photo.
+def estimate(
+    checked: Sequence[Forecast], tallies: Sequence[tuple], rest: Sequence[Forecast], known: int = 0
+) -> Accuracy:
+    """Of the `rest`, together with so many boxes that are `known` to be right. The oldest check first."""
+    if len(checked) < LEAST_CHECKED:
+        return Accuracy(len(checked), None, None)
+    rng, (right, shown, objects) = np.random.default_rng(0), np.transpose(tallies)
+    before, (boxes, *expected) = np.array(checked), np.reshape(rest, (-1, 3)).sum(axis=0)
+    wrong = _mistakes(shown - right, before[:, 1], expected[0], rng).clip(max=boxes)
+    missed = _mistakes(objects - right, before[:, 2], expected[1], rng)
+    good = known + boxes - wrong
+    precision = _interval(good / (known + boxes)) if known + boxes else None
+    recall = _interval(np.divide(good, good + missed, np.ones(_DRAWS), where=good + missed > 0))
+    return Accuracy(len(checked), precision, recall)
 
-    One photo's boxes fail together, so they count as fewer trials: as many as would give the
-    variance that the photos show (Korn and Graubard's interval). If all agree, a photo is one trial.
-    """
-    photos, total = np.count_nonzero(counts), counts.sum()
-    if not photos:
-        return None
-    value, trials = right.sum() / total, float(photos)
-    if photos > 1 and (squares := ((right - value * counts) ** 2).sum()) > 1e-9:
-        variance = squares / total**2 * photos / (photos - 1)
-        uncertain = (norm.ppf(0.975) / t.ppf(0.975, photos - 1)) ** 2
-        trials = max(trials, uncertain * min(value * (1 - value) / variance, total))
-    good, bad = value * trials, (1 - value) * trials
-    low = beta.ppf(0.025, good, bad + 1) if good else 0
-    high = beta.ppf(0.975, good + 1, bad) if bad else 1
-    return Estimate(*(100 * float(x) for x in (value, low, high)))
+
+def _mistakes(
+    seen: np.ndarray, expected: np.ndarray, to_expect: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Draws of their number in the rest: a Poisson count in clumps, whose rate has a gamma posterior."""
+    weights = 0.5 ** (np.arange(len(seen))[::-1] / _HALF_LIFE)
+    fitted = expected * (weights @ seen + 0.5) / (weights @ expected + 0.5)
+    clump = max(weights @ (seen - fitted) ** 2 / (weights @ fitted), _LEAST_DISPERSION)
+    factor = rng.gamma(weights @ seen / clump + 1, 1 / (weights @ expected / clump + 1), _DRAWS)
+    return clump * rng.poisson(factor * rng.lognormal(0, _DRIFT, _DRAWS) * to_expect / clump)
+
+
+def _interval(draws: np.ndarray) -> Estimate:
+    return Estimate(*(100 * np.quantile(draws, (0.5, 0.025, 0.975))).tolist())

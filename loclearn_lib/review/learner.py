@@ -5,12 +5,16 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stderr
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event, RLock, Thread
 from typing import Any
 
 from tqdm import tqdm
 
 from loclearn_lib.review.session import Review
+from loclearn_lib.review.summary import summary
+from loclearn_lib.runtime.progress import listener
 from loclearn_lib.runtime.workers import parallel_map, side_process
 
 
@@ -21,7 +25,10 @@ class Learner(Thread):
         super().__init__(daemon=True)
         self.review, self.progress, self.problem = review, 0.0, ""
         self.wanted_export: dict[str, Any] | None = None
-        self.exported = ""  # what became of the last one
+        self.exported: dict[str, Any] = {}  # the last one's `summary`, or its "failure"
+        self._private = TemporaryDirectory(prefix="loclearn-")
+        self._step = Path(self._private.name, "step")
+        self._step.touch()
         self._woken, self._ending, self._process = Event(), False, side_process()
 
     def wake(self) -> None:
@@ -29,7 +36,7 @@ class Learner(Thread):
 
     def export(self, **options: Any) -> None:
         """Once the model has caught up with the corrections."""
-        self.wanted_export, self.exported = options, ""
+        self.wanted_export, self.exported = options, {}
         self.wake()
 
     def end(self) -> None:
@@ -37,6 +44,12 @@ class Learner(Thread):
         self.wake()
         self._process.shutdown(kill_workers=True)  # type: ignore[call-arg]
         self.join()
+        self._private.cleanup()
+
+    @property
+    def step(self) -> str:
+        """What the other process is at, if it has said so."""
+        return self._step.read_text("utf-8")
 
     def run(self) -> None:
         self.review.model.release_gpu()
@@ -46,12 +59,15 @@ class Learner(Thread):
             self.problem, self.progress = "", 0.0
             self.problem = self._failure(self._learn)
             if (options := self.wanted_export) is not None and not self._woken.is_set():
-                cause = self._failure(partial(self.review.export, **options, call=self._call))
-                done = f"Exported to {self.review.out}."
-                self.exported = f"Not exported: {cause}" if cause else done
+                if cause := self._failure(partial(self._export, options)):
+                    self.exported = {"failure": cause}
                 self.wanted_export = None
             if not self._ending:
                 self._woken.wait()
+
+    def _export(self, options: dict[str, Any]) -> None:
+        result = self.review.export(**options, call=self._call)
+        self.exported = summary(Path(self.review.out or ""), self.review.job, result)
 
     def _learn(self) -> None:
         for progress in self.review.learning(self._call):
@@ -60,7 +76,7 @@ class Learner(Thread):
                 return
 
     def _call(self, function: Callable, *arguments: Any) -> Any:
-        return self._process.submit(_quietly, partial(function, *arguments)).result()
+        return self._process.submit(_quietly, partial(function, *arguments), self._step).result()
 
     def _failure(self, work: Callable[[], object]) -> str:
         """Whatever goes wrong is for the page to say, and the next correction tries again."""
@@ -74,8 +90,16 @@ class Learner(Thread):
         return ""
 
 
-def _quietly(task: Callable[[], Any]) -> Any:
-    """On one thread, and with no progress bar: the page has its own."""
+def _quietly(task: Callable[[], Any], step: Path) -> Any:
+    """On one thread, and with no progress bar: the page has its own, which reads `step`."""
+
+    def told(_: int) -> Any:
+        listener.set(partial(step.write_text, encoding="utf-8"))
+        return task()
+
     tqdm.set_lock(RLock())  # its own is a semaphore, which a killed process would leave behind
-    with redirect_stderr(io.StringIO()):
-        return parallel_map(lambda _: task(), [0], "")[0]
+    try:
+        with redirect_stderr(io.StringIO()):
+            return parallel_map(told, [0], "")[0]
+    finally:
+        step.write_text("", "utf-8")

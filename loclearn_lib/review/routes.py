@@ -1,13 +1,8 @@
 """What the page may ask of a `Review`, and who may ask."""
 
-import hashlib
 import io
-import json
 import secrets
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,8 +14,9 @@ from tornado.web import Application, HTTPError, RequestHandler
 from loclearn_lib.data.annotations import Instance
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.export.thumbnails import thumbnail
-from loclearn_lib.review.learner import Learner
-from loclearn_lib.review.session import Conflict, Review
+from loclearn_lib.review.opening import require_unchanged
+from loclearn_lib.review.session import Conflict
+from loclearn_lib.review.site import Site, as_json
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.tool.preparing import check_share
 
@@ -28,75 +24,11 @@ _PAGE = Path(__file__).with_name("page")
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _LOOPBACK = ("127.0.0.1", "localhost")
 _SHOWN_SIDE = 4096
-_TICKET_SECONDS = 60
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-@dataclass
-class Site:
-    """What the handlers share."""
-
-    review: Review
-    learner: Learner
-    token: str = field(default_factory=lambda: secrets.token_hex(24))
-    clicks: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
-
-    def __post_init__(self) -> None:
-        self.names = list(self.review.job.photos)
-        self.numbers = {name: number for number, name in enumerate(self.names)}
-        self.sizes = {name: Photo(path).size for name, path in self.review.job.photos.items()}
-        self.last_click: object = None
-        self._tickets: dict[str, float] = {}  # with the time at which each ends
-
-    def ticket(self) -> str:
-        """A stand-in for the token that opens the page once, for a place that others may read later."""
-        self._tickets[ticket := secrets.token_hex(24)] = time.monotonic() + _TICKET_SECONDS
-        return ticket
-
-    def redeem(self, ticket: str) -> bool:
-        return time.monotonic() < self._tickets.pop(ticket, 0)
-
-    def shown(self, name: str) -> dict[str, Any]:
-        review, correction = self.review, self.review.correction(name)
-        return {
-            "number": self.numbers[name],
-            "name": name,
-            "digest": review.job.stamps[name][0],
-            "size": self.sizes[name],
-            "doubt": review.doubt(name),
-            "version": correction.version,
-            "boxes": [_as_json(i) for i in review.boxes(name)],
-            "rejected": [_as_json(i) for i in correction.rejected],
-            "finished": correction.finished,
-            "instead": correction.instead,
-        }
-
-    def state(self, since: int) -> dict[str, Any]:
-        review, work, job = self.review, self.learner, self.review.job
-        # Before the photos, so that the page never takes old boxes for the last ones.
-        learning = work.progress if review.stale else None
-        exporting = work.wanted_export is not None
-        return {
-            "revision": review.revision,
-            "photos": [self.shown(name) for name in review.changed_since(since)],
-            "folder": hashlib.sha256(bytes(Path(review.out or "").resolve())).hexdigest()[:16],
-            "classes": review.classes,
-            "learning": learning,
-            "problem": work.problem,
-            "accuracy": review.accuracy()._asdict(),
-            "options": {"formats": job.formats, "masks": job.masks, "val": job.val},
-            "exporting": exporting,
-            "exported": work.exported,
-            "unwritten": review.unwritten,
-        }
-
-
-def _as_json(instance: Instance) -> dict[str, Any]:
-    return {key: getattr(instance, key) for key in ("label", "box", "score", "source", "mask")}
 
 
 class _Box(BaseModel):
@@ -123,6 +55,15 @@ class _Click(BaseModel):
     early: bool = False  # no click, but a way to have the photo encoded before the first
 
 
+class _Thing(BaseModel):
+    number: int
+
+
+class _Renaming(BaseModel):
+    old: str
+    new: str
+
+
 class _Export(BaseModel):
     formats: list[Literal["coco", "voc", "yolo"]]
     masks: bool
@@ -145,7 +86,9 @@ class _Guarded(RequestHandler):
         ours = request.headers.get("Origin") in (None, f"http://{request.host}")
         local = request.host_name in _LOOPBACK and "Host" in request.headers
         if not (ours and local and self.admits()):
-            raise HTTPError(403, "open the address that `loclearn review` printed last")
+            raise HTTPError(
+                403, "this address is out of date; open the one that the command printed last"
+            )
 
     def admits(self) -> bool:
         token = self.request.path.split("/")[1] if self.request.path.count("/") > 1 else ""
@@ -158,13 +101,22 @@ class _Guarded(RequestHandler):
         return self.site.names[int(number)]
 
     def photo(self, number: str) -> Photo:
-        return Photo(self.site.review.job.photos[self.name(number)])
+        job, name = self.site.review.job, self.name(number)
+        require_unchanged(job.photos[name], job.stamps[name])
+        return Photo(job.photos[name])
 
     def write_error(self, status_code: int, **details: Any) -> None:
         error = details["exc_info"][1]
         statuses = ((InputError, 400), (ValidationError, 400), (OSError, 507))
         self.set_status(next((x for kind, x in statuses if isinstance(error, kind)), status_code))
-        self.finish({"error": getattr(error, "log_message", None) or str(error)})
+        cause = (
+            getattr(error, "log_message", None) or getattr(error, "strerror", None) or str(error)
+        )
+        if "text/html" in self.request.headers.get("Accept", ""):  # a person, not the page's script
+            self.set_header("Content-Type", "text/plain; charset=utf-8")
+            self.finish(f"loclearn review: {cause}.")
+        else:
+            self.finish({"error": cause})
 
     def log_exception(self, kind: Any, error: Any, traceback: Any) -> None:
         if not isinstance(error, HTTPError | InputError | ValidationError | OSError):
@@ -245,23 +197,27 @@ class _Photo(_Guarded):
             if click.early and site.last_click is not click:  # the user has moved on
                 return {}
             found = site.review.model.click(photo, click.point, click.zoom)
-            return {"choices": list(map(_as_json, found.instances)), "best": found.best}
+            return {"choices": list(map(as_json, found.instances)), "best": found.best}
 
         self.finish(await IOLoop.current().run_in_executor(site.clicks, answer))
 
 
-class _Sample(_Guarded):
-    def post(self) -> None:
-        name = self.site.review.draw()
-        self.set_header("Content-Type", "application/json")
-        self.finish(json.dumps(name and self.site.shown(name)))
-
-
-class _Exports(_Guarded):
-    def post(self) -> None:
-        options = _Export.model_validate_json(self.request.body)
-        check_share(options.val)
-        self.site.learner.export(**options.model_dump())
+class _Choices(_Guarded):
+    def post(self, kind: str) -> None:
+        site, body = self.site, self.request.body
+        if site.learner.wanted_export is not None:
+            raise InputError("an export is under way: wait until it ends")
+        if kind == "thing":
+            site.review.choose(_Thing.model_validate_json(body).number)
+        elif kind == "rename":
+            site.review.rename(**_Renaming.model_validate_json(body).model_dump())
+        else:
+            options = _Export.model_validate_json(body)
+            check_share(options.val)
+            if options.masks and not {"coco", "yolo"} & {*options.formats}:
+                raise InputError("masks are written to COCO and YOLO: choose one of those")
+            site.learner.export(**options.model_dump())
+        site.learner.wake()
         self.finish({})
 
 
@@ -274,8 +230,7 @@ def application(site: Site) -> Application:
         (rf"/\w+/(photos|thumbnails)/{number}\.jpg", _Picture),
         (rf"/\w+/state/{number}", _State),
         (rf"/\w+/photos/{number}", _Photo),
-        (r"/\w+/sample", _Sample),
-        (r"/\w+/export", _Exports),
+        (r"/\w+/(thing|rename|export)", _Choices),
     ]
     # Tornado's own log of requests would print the token.
     return Application(routes, site=site, default_handler_class=_Unknown, log_function=id)

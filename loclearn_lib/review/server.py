@@ -13,8 +13,9 @@ from typing import Self
 from tornado.httpserver import HTTPServer
 
 from loclearn_lib.review.learner import Learner
-from loclearn_lib.review.routes import Site, application
+from loclearn_lib.review.routes import application
 from loclearn_lib.review.session import Review
+from loclearn_lib.review.site import Site
 from loclearn_lib.runtime.errors import InputError
 
 _HOST = "127.0.0.1"

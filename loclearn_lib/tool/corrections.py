@@ -56,7 +56,7 @@ class Correction:
 
 
 class Draw(NamedTuple):
-    """A photo that was drawn at random, to estimate how good the rest are."""
+    """What a photo showed before the user corrected it, to estimate how good the rest are."""
 
     turned: tuple[str, ...]  # the digests of the photos in which the user had said "not this thing"
     shown: tuple[Instance, ...]

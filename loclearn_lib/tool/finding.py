@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from loclearn_lib.data.annotations import UNNAMED, Instance
+from loclearn_lib.data.blank import is_blank
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.export.output import LOCALIZE_COLUMNS, write_result
 from loclearn_lib.localization.localizer import Localizer
@@ -144,10 +145,10 @@ def _announced(localizer: Localizer, features: str, note: Note) -> Localizer:
 def _confident(found: Dataset, min_score: float, note: Note) -> Dataset:
     entries = []
     for entry in found:
-        kept = []
+        kept, blank = [], is_blank(entry.photo)
         for i in entry.instances:
             least = min_score if i.rank == 1 else max(min_score, _LEAST_LATER_SCORE)
-            if (score := round(i.score or 0, 4)) >= least:
+            if (score := 0.0 if blank and i.source == "model" else round(i.score or 0, 4)) >= least:
                 kept.append(replace(i, score=score))
         entries.append(replace(entry, instances=tuple(kept)))
     if left_out := sum(not entry.instances for entry in entries):

@@ -49,6 +49,10 @@ class Job:
     formats: tuple[str, ...] = ()
     masks: bool = False
     val: float = 0.0
+    # What the photos share, while the user has given no box: an example in some photos, by `key`.
+    things: tuple[dict[str, Instance], ...] = ()
+    thing: int = 0  # the number of the chosen one; until there is one, the first is labelled
+    renames: dict[str, str] = field(default_factory=dict)  # that the folder's files do not have yet
 
     def dataset(self, names: Iterable[str]) -> Dataset:
         return Dataset([Annotated(Photo(self.photos[name]), (), name) for name in names])
@@ -74,11 +78,37 @@ class Job:
         classes = dict.fromkeys([*self.declared, *self.classes(corrections)])
         return replace(self, declared=tuple(classes))
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        def new(kind: str) -> str:
+            return names.get(kind, kind)
+
+        return replace(
+            self,
+            groups={new(kind): members for kind, members in self.groups.items()},
+            given={key: x.renamed(names) for key, x in self.given.items()},
+            declared=tuple(dict.fromkeys(map(new, self.declared))),
+        )
+
+    def offered(self) -> list[Dataset]:
+        """The `things`, each with its clearest example first."""
+        names = {self.key(name): name for name in self.photos}
+        examples = [{names[key]: i for key, i in x.items() if key in names} for x in self.things]
+        return [
+            Dataset([replace(e, instances=(found[e.name],)) for e in self.dataset(found)])
+            for found in examples
+        ]
+
+    def needs_thing(self, corrections: Corrections) -> bool:
+        """Whether nothing says what is meant."""
+        return not (self.using or self.by_folder or any(x.kept for x in corrections.values()))
+
     def learn(self, model: "MaskLocalizer", corrections: Corrections) -> "MaskLocalizer":
         """The model with a concept of each class."""
         kinds = list(self.groups) if self.by_folder else self.classes(corrections)
         turned = any(correction.instead for correction in corrections.values())
         model = model.but(concepts=model.concepts if self.using and not turned else {})
+        things = self.offered() if self.needs_thing(corrections) else []
+        thing = things[max(self.thing, 1) - 1] if things else None
         for kind in kinds:
             photos = self.dataset(self.groups.get(kind, self.photos))
             known = [(e, corrections[e.name]) for e in photos if e.name in corrections]
@@ -90,6 +120,7 @@ class Job:
                 checked=Dataset([entry for entry, finished in kept if finished]),
                 rejected=Dataset(wrong),
                 negatives=self.negatives,
+                thing=thing or None,
                 label=kind,
             )
         return model
@@ -147,6 +178,10 @@ def open_proposals(
     boxes, kept, rejected = map(boxes_of, (likely, correction.kept, correction.rejected))
     undecided = distinct(boxes, kept) & (best_iou(boxes, rejected) <= PASCAL_IOU)
     return [i for i, shown in zip(likely, undecided, strict=True) if shown]
+
+
+def with_names(model: "MaskLocalizer", names: Mapping[str, str]) -> "MaskLocalizer":
+    return model.but(concepts={names.get(kind, kind): x for kind, x in model.concepts.items()})
 
 
 def boxes_of(instances: Sequence[Instance]) -> np.ndarray:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from loclearn_lib.data.annotations import UNNAMED, class_name
 from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.reading import Labels
-from loclearn_lib.export.output import MODEL, write_result
+from loclearn_lib.export.output import MODEL
 from loclearn_lib.localization.result import Result
 from loclearn_lib.runtime.errors import InputError, Note, Notes
 from loclearn_lib.tool.corrections import Correction, Corrections, edit_count, read_corrections
 from loclearn_lib.tool.identity import stamp
-from loclearn_lib.tool.job import Job
+from loclearn_lib.tool.job import Job, with_names
 from loclearn_lib.tool.memory import Memory, note_kept, note_unused, without_negatives
 from loclearn_lib.tool.methods import shipped_masks
 from loclearn_lib.tool.preparing import (
@@ -27,9 +27,12 @@ from loclearn_lib.tool.preparing import (
     start_workers,
 )
 from loclearn_lib.tool.store import claimed
+from loclearn_lib.tool.things import with_things
 
 if TYPE_CHECKING:
     from loclearn_lib.masks import MaskLocalizer
+
+_MOST_THINGS = 4
 
 
 def label_photos(
@@ -41,6 +44,7 @@ def label_photos(
     checked: Labels | None = None,
     negatives: Paths | None = None,
     using: str | Path | None = None,
+    thing: int | None = None,
     min_score: float | None = None,
     masks: bool | None = None,
     val: float | None = None,
@@ -61,6 +65,7 @@ def label_photos(
     checked : finished photos, which get exactly their boxes, or none.
     negatives : photos without the object.
     using : the `model.npz` of an earlier run, which labels these photos and learns nothing.
+    thing : without pins, the number of what to box, among the things that `things.csv` offers.
     min_score : the least score of a box; 0.3 at first.
     masks, val : whether each box gets a mask, and the share of the photos to hold out.
     out, formats : a folder for `boxes.csv`, `model.npz` and the gallery, and its label files.
@@ -83,6 +88,8 @@ def label_photos(
     notes = Notes()
     check_options(min_score or 0, UNNAMED if label is None else label, jobs)
     check_share(val or 0)
+    if thing is not None and thing not in range(1, _MOST_THINGS + 1):
+        raise InputError(f"the thing must be a number from 1 to {_MOST_THINGS}, not {thing!r}")
     if classes_from_folders and (label is not None or not isinstance(paths, str | Path)):
         raise InputError("classes from folders need one folder of photos, and no --class")
     named, others = find_files(paths, negatives, notes.add)
@@ -108,7 +115,8 @@ def label_photos(
         check_places(out, job.formats, [*named.values(), *others.values()], with_model=True)
         start_workers(jobs, scheduler, device)
 
-        saved = _saved(using or Path(out or "", MODEL), label) if job.using else None
+        renames = {} if using else memory.job.renames
+        saved = _saved(using or Path(out or "", MODEL), label, renames) if job.using else None
         old = [] if memory.job.by_folder else list(memory.job.groups)
         classes = [label] if label else old if old and (memory.edits or not fresh) else [UNNAMED]
         groups = _groups(named, classes, job.by_folder, saved)
@@ -128,6 +136,8 @@ def label_photos(
         job = replace(
             job,
             negatives=tuple(photo.path for photo in against),
+            things=() if fresh else memory.job.things,
+            renames={},
             given=_given(job, {} if fresh else memory.job.given, given, notes.add),
         )
         corrections = job.by_name(job.given) | job.by_name(memory.edits)
@@ -135,6 +145,7 @@ def label_photos(
         same = not fresh and using is None and job.by_folder == earlier.by_folder
         declared = [c for c in memory.job.declared if same or c in job.classes(corrections)]
         job = replace(job, declared=tuple(declared)).numbered(corrections)
+        job = with_things(job, model, corrections, thing, notes.add)
         note_kept(replace(earlier, using=earlier.using and using is None), job, notes.add)
         note_unused(job, memory.edits, notes.add)
 
@@ -143,8 +154,7 @@ def label_photos(
         result = job.training_set(model, job.result(proposals, corrections))
         _note_outcome(job, model, result, notes.add)
         if store and out is not None:
-            remembered = replace(memory, job=job).as_json(out)
-            write_result(out, result, job.formats, notes, model, polygons=job.masks, job=remembered)
+            replace(memory, job=job).write(out, result, model, notes)
             count = edit_count(memory.edits)
             store.write(
                 *("proposals", "edits", "sample"),
@@ -152,7 +162,7 @@ def label_photos(
                 proposals=proposals,
                 edits=memory.edits,
                 sample=memory.sample,
-                numbers={"written": count, "learned": 0 if saved else count},
+                numbers={"written": count, "learned": 0 if saved else count, "choices": 0},
             )
     return result
 
@@ -189,9 +199,9 @@ def _given(
     return given
 
 
-def _saved(path: str | Path, label: str | None) -> "MaskLocalizer":
+def _saved(path: str | Path, label: str | None, renames: Mapping[str, str]) -> "MaskLocalizer":
     """With `label`, a model of one class is renamed, and one of several keeps that class."""
-    model = shipped_masks(path)
+    model = with_names(shipped_masks(path), renames)
     if not (concepts := model.concepts):
         raise InputError(f"{path}: this model has learned no class: give one that `label` wrote")
     if label is None:
@@ -226,9 +236,11 @@ def _groups(
 
 def _note_outcome(job: Job, model: "MaskLocalizer", result: Dataset, note: Note) -> None:
     for kind, concept in model.concepts.items():
-        if concept.doubt and not job.using:
+        if concept.guessed and not (concept.is_one_kind or job.using):
             prefix = f"{kind}: " if len(job.groups) > 1 else ""
-            note(f"{prefix}{concept.doubt} Give a few boxes to --pin.")
+            note(
+                f"{prefix}These photos do not seem to share one kind of thing. Give a few boxes to --pin."
+            )
     if empty := sum(not (entry.instances or entry.complete) for entry in result):
         note(f"No box scores {job.min_score:g} or more in {empty:,} of the photos.")
     if job.val:

@@ -4,7 +4,7 @@
 corrections as they were last written out, so that the folder can do without the other file.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os.path import realpath
 from pathlib import Path
@@ -13,9 +13,12 @@ from typing import Any, Self
 from pydantic import TypeAdapter, ValidationError
 
 from loclearn_lib.data.annotations import UNNAMED, class_name
+from loclearn_lib.data.dataset import Dataset
 from loclearn_lib.data.folders import MANIFEST
 from loclearn_lib.export.manifest import Manifest
-from loclearn_lib.export.output import MODEL
+from loclearn_lib.export.output import MODEL, write_result
+from loclearn_lib.export.things import Things
+from loclearn_lib.localization.localizer import Localizer
 from loclearn_lib.runtime.errors import InputError, Note
 from loclearn_lib.tool.corrections import Correction, Corrections, Draw, renamed
 from loclearn_lib.tool.identity import Stamp, absolute, followed, relative
@@ -46,6 +49,10 @@ class Memory:
                 edits[key] = edit
         if manifest.job:
             job = written.job.with_paths(lambda path: absolute(path, out))
+            if stored:  # which has what a review chose since
+                job = replace(
+                    job.renamed(stored.renames), thing=stored.thing, renames=stored.renames
+                )
         elif manifest.entries:
             shown = job_as_written(out, manifest)
             job = replace(stored, declared=shown.declared) if stored else shown
@@ -59,6 +66,22 @@ class Memory:
             job = stored or Job()
         return cls(job, edits, store.read("sample"))
 
+    def write(
+        self, out: Path, result: Dataset, model: Localizer, notes: Sequence[str] = ()
+    ) -> None:
+        """The folder of a `label` run."""
+        job = self.job
+        write_result(
+            out,
+            result,
+            job.formats,
+            notes,
+            model,
+            polygons=job.masks,
+            job=self.as_json(out),
+            things=Things(job.offered(), max(job.thing, 1)),
+        )
+
     def as_json(self, out: Path) -> dict[str, Any]:
         """For `loclearn.json`, without the lists of photos."""
         job = replace(self.job, photos={}, stamps={}, groups={kind: [] for kind in self.job.groups})
@@ -67,7 +90,8 @@ class Memory:
 
     def followed(self, stamps: Mapping[str, Stamp]) -> Self:
         """For the photos as they are named now."""
-        job = replace(self.job, given=followed(self.job.given, stamps))
+        things = tuple(followed(thing, stamps) for thing in self.job.things)
+        job = replace(self.job, given=followed(self.job.given, stamps), things=things)
         edits, sample = followed(self.edits, stamps), followed(self.sample, stamps)
         return replace(self, job=job, edits=edits, sample=sample)
 
@@ -76,14 +100,9 @@ class Memory:
         if class_name(new) in map(class_name, others):
             raise InputError(f"the review has boxes of both {old!r} and {new!r}: leave out --class")
         names = {old: new}
-        job = replace(
-            self.job,
-            given={key: x.renamed(names) for key, x in self.job.given.items()},
-            declared=tuple(dict.fromkeys(names.get(kind, kind) for kind in self.job.declared)),
-        )
         edits = {key: edit.renamed(names) for key, edit in self.edits.items()}
         sample = {key: x._replace(shown=renamed(x.shown, names)) for key, x in self.sample.items()}
-        return replace(self, job=job, edits=edits, sample=sample)
+        return replace(self, job=self.job.renamed(names), edits=edits, sample=sample)
 
 
 def without_negatives(
@@ -111,6 +130,7 @@ def note_kept(earlier: Job, job: Job, note: Note) -> None:
         "--pin": any(not given.finished for given in kept),
         "--checked": any(given.finished for given in kept),
         "--negatives": job.negatives and earlier.negatives == job.negatives,
+        f"--thing {job.thing}": job.things and earlier.thing == job.thing > 0,
         "--using": earlier.using,
         f"--min-score {job.min_score:g}": earlier.min_score == job.min_score != MIN_SCORE,
         f"--format {','.join(job.formats)}": job.formats and earlier.formats == job.formats,

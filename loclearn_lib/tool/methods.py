@@ -1,7 +1,7 @@
 """The ways to find boxes, and the parameters that ship for each."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from loclearn_lib.data.protocol import StudyData, find_data, load_data, read_data
@@ -53,24 +53,18 @@ def shipped_masks(path: Path | str | None = None) -> "MaskLocalizer":
     return model
 
 
-def refit_masks(voc: str, sets: Path) -> Localizer:
-    """As the shipped rankers were: two without each class of the folder `sets`, and two without people.
-
-    One of each pair also trains on compounds. Alone, it merges neighbours, and the other boxes parts.
-    """
+def refit_masks(voc: str, folders: Sequence[Path]) -> Localizer:
+    """As the shipped rankers were: each class of some folders of sets is left out, and so are people."""
     dino = shipped("dino")
     from loclearn_lib.masks import MaskLocalizer, fit_masks
-    from loclearn_lib.masks.training_sets import collages, meta_training_sets, people
+    from loclearn_lib.masks.training_sets import heads, meta_training_sets, people
 
     data = load_data(voc)
-    left_out = as_sets(read_data(find_data(sets)[1])) + people(voc, data)
-    real = meta_training_sets(data) + left_out
-    model = MaskLocalizer(dino=dino, rounds=2)  # type: ignore[arg-type]
-    with TemporaryDirectory() as folder:
-        crowds, wholes = collages(real, data, model, Path(folder))
-        classes = [s.label for s in left_out]
-        fits = [fit_masks(real + x, model, left_out=classes) for x in (crowds, crowds + wholes)]
-    return model.but(rankers=[ranker for fit in fits for ranker in fit.rankers], rounds=1)
+    left_out = [s for folder in folders for s in as_sets(read_data(find_data(folder)[1]))]
+    left_out += people(voc, data)
+    sets = left_out + heads(voc, data) + meta_training_sets(data)
+    model = MaskLocalizer(dino=dino)  # type: ignore[arg-type]
+    return fit_masks(sets, model, left_out=[s.label for s in left_out])
 
 
 def fit_method(features: str, data: StudyData, model: str | None = None) -> Localizer:

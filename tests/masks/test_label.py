@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 pytest.importorskip("torch")
 pytestmark = pytest.mark.deep
@@ -83,16 +84,24 @@ def test_another_persons_model_file_is_not_replaced(label, tmp_path):
     assert label() == 2 and (tmp_path / "out/model.npz").read_text() == "mine"
 
 
+def test_blank_photos_get_no_box(tiny, tmp_path):
+    for grey in (0, 90, 180, 255):
+        Image.new("L", (120, 90), grey).save(tmp_path / f"{grey}.png")
+    assert not tiny.locate(tmp_path).scores.any()
+
+
 def test_tiles_make_a_finer_grid_of_tokens(tiny, demo):
     survey = tiny.surveyor(4)(demo.test_sets[0].photos[0])
-    assert survey.grid == 32 and survey.coverage.shape == (len(survey.boxes), 32 * 32)
+    assert survey.grid == 24 and survey.coverage.shape == (len(survey.boxes), 24 * 24)
 
 
 def test_a_class_is_ranked_by_the_fit_that_left_it_out(tiny, demo):
     sets = {s.label: s for s in demo.meta_sets}
     first, *others = list(sets)[:3]
     model = fit_masks([sets[c] for c in (first, *others)], tiny.but(tiles=1), steps=2)
-    assert [[r.unseen for r in model.without(c).rankers] for c in others] == [[[c]] for c in others]
+    assert [[r.unseen for r in model.without(c).rankers] for c in others] == [
+        [[c]] * 2 for c in others
+    ]
 
 
 def test_the_real_models_follow_one_pin_to_the_white_cells(real_data, tmp_path):

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 
@@ -10,19 +9,20 @@ pytest.importorskip("torch")
 pytestmark = pytest.mark.deep
 
 from loclearn_lib.boxes import area, best_iou, iou  # noqa: E402
-from loclearn_lib.data import Photo  # noqa: E402
 from loclearn_lib.localization.result import Detections  # noqa: E402
-from loclearn_lib.masks import tiles  # noqa: E402
-from loclearn_lib.masks.candidates import KINDS, box_coverage, candidates  # noqa: E402
-from loclearn_lib.masks.collages import collage_set  # noqa: E402
-from loclearn_lib.masks.concept import Concept, Example, Scenery, unit  # noqa: E402
-from loclearn_lib.masks.doubts import doubt  # noqa: E402
-from loclearn_lib.masks.features import _sums  # noqa: E402
-from loclearn_lib.masks.learning import Scene  # noqa: E402
+from loclearn_lib.masks import layout, tiles  # noqa: E402
+from loclearn_lib.masks.candidates import candidates  # noqa: E402
+from loclearn_lib.masks.concept import KINDS, Concept, Example  # noqa: E402
+from loclearn_lib.masks.features import box_sums  # noqa: E402
+from loclearn_lib.masks.learning import concepts  # noqa: E402
 from loclearn_lib.masks.prompts import region_centres, spots  # noqa: E402
 from loclearn_lib.masks.ranker import distinct_objects, strongest  # noqa: E402
+from loclearn_lib.masks.scenery import Axes, Scenery, box_coverage, unit, widened  # noqa: E402
+from loclearn_lib.masks.scenes import Scene  # noqa: E402
 from loclearn_lib.masks.survey import Survey  # noqa: E402
+from loclearn_lib.masks.things import shared_things  # noqa: E402
 
+ROUGH = Detections(np.array([[0, 0.8, 0.1, 1]]), np.zeros(1))
 seeds = st.integers(0, 2**31)
 
 
@@ -49,9 +49,9 @@ def survey_of(tokens, boxes):
 @given(seeds)
 def test_sums_in_boxes_equal_sums_over_their_coverage(seed):
     rng = np.random.default_rng(seed)
-    boxes, maps = random_boxes(rng, 6), rng.normal(size=(49, 3))
+    boxes, maps = random_boxes(rng, 6), rng.normal(size=49)
     np.testing.assert_allclose(box_coverage(boxes, 7).mean(axis=1), area(boxes), rtol=1e-5)
-    np.testing.assert_allclose(_sums(maps, boxes, 7), box_coverage(boxes, 7) @ maps, atol=1e-5)
+    np.testing.assert_allclose(box_sums(maps, boxes), box_coverage(boxes, 7) @ maps, atol=1e-5)
 
 
 def test_each_thing_that_stands_out_gets_a_prompt():
@@ -78,26 +78,84 @@ def test_a_tiles_mask_lands_on_its_own_patches():
     assert (tiles.on_grid(mask, tile, 8) == 255 * box_coverage(box, 8)[0]).all()
 
 
-def test_objects_without_a_segment_or_of_several_are_candidates():
-    whole, lone = np.array([[0.1, 0.1, 0.5, 0.3], [0.7, 0.7, 0.9, 0.9]])
-    halves = np.array([[0.1, 0.1, 0.3, 0.3], [0.3, 0.1, 0.5, 0.3]])
-    evidence = box_coverage(np.array([whole, lone]), 20).sum(axis=0)
-    rough = Detections(np.array([[0, 0.5, 0.3, 1]]), np.ones(1))
-    found = candidates(survey_of(painted(halves), halves), evidence, rough)
-    assert best_iou(lone, found.boxes) > 0.8
-    np.testing.assert_allclose(found.boxes[found.kinds == KINDS.index("union")], [whole])
+@given(seeds)
+def test_a_layout_is_the_tokens_in_its_cells(seed):
+    rng = np.random.default_rng(seed)
+    tokens, (box,) = unit(rng.normal(size=(49, 3))).astype("f"), random_boxes(rng, 1)
+    xs, ys = (np.linspace(-0.25, 1.25, 7) * (box[k + 2] - box[k]) + box[k] for k in (0, 1))
+    cells = [(xs[i], ys[j], xs[i + 1], ys[j + 1]) for j in range(6) for i in range(6)]
+    sums = (box_coverage(np.array(cells), 7) @ tokens).reshape(6, 6, 3)
+    expected = unit((sums + sums[:, ::-1])[:, :3].ravel())
+    axes = Axes(np.zeros(3, "f"), np.eye(3, dtype="f"))
+    (found,) = layout.layouts(axes.sums(survey_of(tokens, box[None])), box[None])
+    np.testing.assert_allclose(unit(found[: len(expected)]), expected, atol=2e-3)
+    assert np.linalg.norm(found) == pytest.approx(1, abs=1e-4)
+
+
+def bottles(count):
+    """Scenes of a body and a cap, with a segment for each; and the boxes of both."""
+    rng, scenes, truth = np.random.default_rng(0), [], []
+    for n in range(count):
+        x, y = rng.integers(2, 12) / 20, rng.integers(2, 6) / 20
+        truth.append(np.array([[0, 0.15, 0.3, 0.6], [0.05, 0, 0.25, 0.15]]) + np.tile([x, y], 2))
+        scenes.append(Scene(n, survey_of(painted(truth[-1], seed=n), truth[-1]), ROUGH))
+    return scenes, truth
+
+
+@pytest.mark.parametrize(
+    "meant",
+    [
+        lambda body, cap: np.append(np.minimum(body, cap)[:2], body[2:]),
+        lambda _, cap: widened(cap, 0.4),
+    ],
+    ids=["a whole of two segments", "a loose box"],
+)
+def test_the_layout_proposes_the_extent_that_was_pinned(meant):
+    scenes, truth = bottles(6)
+    scenes[:3] = [
+        s._replace(given=meant(*x)[None]) for s, x in zip(scenes[:3], truth, strict=False)
+    ]
+    concept = next(concepts(scenes, None, 1))
+    assert concept.trust.layout > 0.7
+    for scene, boxes in zip(scenes[3:], truth[3:], strict=True):
+        found = candidates(concept, scene, concept.evidence(scene.survey))
+        proposed = found.kinds == KINDS.index("layout")
+        assert iou(found.boxes[proposed][found.fits[proposed].argmax()], meant(*boxes)) > 0.7
+
+
+def test_a_layout_is_not_trusted_on_pins_that_it_only_remembers():
+    scenes, _ = bottles(6)
+    anywhere = random_boxes(np.random.default_rng(1), 6)
+    pinned = [scene._replace(given=box[None]) for scene, box in zip(scenes, anywhere, strict=True)]
+    assert next(concepts(pinned, None, 1)).trust.layout < 0.5
+
+
+def test_both_things_that_photos_share_are_offered():
+    scenes, truth = bottles(8)
+    things = shared_things(scenes)
+    for part, thing in enumerate(things[:2]):
+        assert all(
+            iou(box, truth[n][part]) > 0.9 for n, box in zip(thing.scenes, thing.boxes, strict=True)
+        )
+
+
+def test_an_object_without_a_segment_is_a_candidate():
+    lone, other = np.array([[[0.7, 0.7, 0.9, 0.9]], [[0.1, 0.1, 0.3, 0.3]]])
+    scene = Scene(0, survey_of(tokens := painted(lone), other), ROUGH)
+    concept = concept_of(tokens, np.eye(12)[1])
+    assert best_iou(lone, candidates(concept, scene, box_coverage(lone, 20)[0]).boxes) > 0.8
 
 
 def concept_of(tokens, wanted, rejected=()):
     box, scenery = np.array([0, 0, 1.0, 1]), Scenery.of([survey_of(tokens, np.empty((0, 4)))])
     given, rejected = ([Example(x, box, 1, 0) for x in some] for some in ([wanted], rejected))
-    return Concept.of(scenery, given, [], rejected, tiles=1, rounds=0, growth=np.ones(2))
+    return Concept.of(scenery, given, [], rejected, tiles=1)
 
 
 def test_the_evidence_is_a_ridge_regression_on_being_the_object():
     rng, inside = np.random.default_rng(0), np.arange(2500) < 250
     tokens = np.float32(rng.normal(size=(2500, 6)) * [1, 1, 1, 1, 2, 2] + 4 * inside[:, None])
-    evidence = tokens @ concept_of(tokens, tokens[inside].mean(axis=0)).directions[:, 0]
+    evidence = tokens @ concept_of(tokens, tokens[inside].mean(axis=0)).direction
     ridge = Ridge(40 * tokens.var(axis=0).mean() * len(tokens)).fit(tokens, inside)
     assert np.corrcoef(evidence, ridge.predict(tokens))[0, 1] > 1 - 1e-6
 
@@ -106,9 +164,7 @@ def test_a_rejected_look_alike_loses_its_evidence():
     tokens = painted(np.array([[0, 0, 0.3, 0.3]]), size=384)
     wanted, alike = np.eye(384)[1], unit(np.eye(384)[1] + np.eye(384)[5])
     before, after = (concept_of(tokens, wanted, x) for x in ([], [alike] * 5))
-    responses = [
-        [x @ c.directions[:, 0] + c.offsets[0] for x in (wanted, alike)] for c in (before, after)
-    ]
+    responses = [[x @ c.direction + c.offset for x in (wanted, alike)] for c in (before, after)]
     assert responses[0][0] == pytest.approx(1, abs=1e-3) == responses[1][0]
     assert responses[0][1] > 0.5 > 0.2 > responses[1][1]
 
@@ -133,16 +189,12 @@ def test_an_object_goes_to_the_class_that_scores_it_highest():
     assert (found.boxes.tolist(), classes.tolist()) == ([a, b], [0, 1])
 
 
-@pytest.mark.parametrize(
-    ("things", "alike", "words"), [(1, True, ""), (2, True, "two kinds"), (1, False, "do not seem")]
-)
-def test_a_set_that_shares_two_things_or_none_raises_a_doubt(things, alike, words):
-    boxes = np.array([[0.1, 0.1, 0.3, 0.3], [0.6, 0.6, 0.8, 0.8]])[:things]
-    surveys = [survey_of(painted(boxes, seed=n), boxes) for n in range(5)]
-    found = [Example(np.eye(12)[1 if alike else 3 + n], boxes[0], 1, n) for n in range(5)]
-    concept = Concept.of(Scenery.of(surveys), [], found, [], tiles=1, rounds=1, growth=np.ones(2))
-    said = doubt(concept, [Scene(n, s, None, boxes[:0], False) for n, s in enumerate(surveys)])
-    assert words in said and bool(words) == bool(said)
+@pytest.mark.parametrize("alike", [True, False])
+def test_examples_that_differ_are_not_of_one_kind(alike):
+    scenes, truth = bottles(5)
+    given = [Example(np.eye(12)[1 if alike else 3 + n], truth[n][0], 1, n) for n in range(5)]
+    concept = Concept.of(Scenery.of([scene.survey for scene in scenes]), given, [], [], tiles=1)
+    assert concept.is_one_kind == alike
 
 
 def test_evidence_is_one_on_new_objects_and_not_on_the_examples_alone():
@@ -150,16 +202,6 @@ def test_evidence_is_one_on_new_objects_and_not_on_the_examples_alone():
     objects = np.eye(384)[1] + rng.normal(0, 0.08, (403, 384))
     scenery = Scenery.of([survey_of(rng.normal(0, 0.05, (2500, 384)), np.empty((0, 4)))])
     given = [Example(token, box, 1, n) for n, token in enumerate(objects[:3])]
-    concept = Concept.of(scenery, given, [], [], tiles=1, rounds=0, growth=np.ones(2))
-    evidence = objects @ concept.directions[:, 0] + concept.offsets[0]
+    concept = Concept.of(scenery, given, [], [], tiles=1)
+    evidence = objects @ concept.direction + concept.offset
     assert evidence[:3].mean() > 1.5 and evidence[3:].mean() == pytest.approx(1, abs=0.2)
-
-
-def test_a_collages_boxes_are_where_its_objects_were_pasted(tmp_path):
-    Image.new("RGB", (50, 50)).save(tmp_path / "night.png")
-    moons, night = [Image.new("RGBA", (30, 20), "white")], [Photo(tmp_path / "night.png")]
-    made = collage_set("moon", moons, night, 0.1, tmp_path, np.random.default_rng(0))
-    expected = np.zeros((640, 640), bool)
-    for x0, y0, x1, y1 in made.truth[0]:
-        expected[y0:y1, x0:x1] = True
-    assert len(made.truth[0]) > 5 and ((made.photos[0].pixels(640)[..., 0] > 128) == expected).all()

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 
 from loclearn_lib.boxes import iou
 from loclearn_lib.data import Instance
-from loclearn_lib.review.accuracy import share, tally
+from loclearn_lib.review.accuracy import Forecast, estimate, tally
 
 
 @given(st.integers(0, 2**31))
@@ -26,24 +25,45 @@ def test_the_right_boxes_are_the_most_that_any_pairing_gives(seed):
     assert tally(shown, truth) == (most, len(shown), 4)
 
 
-@pytest.mark.parametrize("right", [0, 3, 10])
-def test_with_one_box_a_photo_the_interval_is_the_exact_binomial_one(right):
-    found = share(1 * (np.arange(10) < right), np.ones(10, int))
-    assert found == pytest.approx(
-        100 * np.array([right / 10, *binomtest(right, 10).proportion_ci()])
-    )
+def folder(rng, count, overconfidence):
+    """Photos whose mistakes are so many times what their scores expect, and come in clumps."""
+    boxes, hardness = 1 + rng.poisson(5, count), rng.gamma(2, 0.5, count)
+    doubt = rng.uniform(0.02, 0.2, count)
+    chance = (doubt * hardness * overconfidence).clip(max=1)
+    right = boxes - rng.binomial(boxes, chance)
+    forecasts = [Forecast(n, n * p, n * p) for n, p in zip(boxes, doubt, strict=True)]
+    return forecasts, np.column_stack([right, boxes, right + rng.poisson(boxes * chance)])
 
 
-@pytest.mark.parametrize("photos", [3, 10, 30])
-@pytest.mark.parametrize(("good", "bad"), [(1, 1), (20, 5), (1.8, 0.2)])
-def test_the_interval_holds_the_truth_although_a_photos_boxes_fail_together(photos, good, bad):
+@pytest.mark.parametrize("checked", [3, 10, 30])
+@pytest.mark.parametrize("overconfidence", [0.5, 1, 2])
+def test_the_intervals_hold_although_the_doubtful_photos_are_checked_first(checked, overconfidence):
     rng, held = np.random.default_rng(0), []
-    for _ in range(200):
-        counts = 1 + rng.poisson(6, photos)
-        found = share(rng.binomial(counts, rng.beta(good, bad, photos)), counts)
-        held.append(found.low <= 100 * good / (good + bad) <= found.high)
-    assert np.mean(held) >= 0.9
+    for _ in range(100):
+        forecasts, tallies = folder(rng, 100, overconfidence)
+        order = np.argsort([-forecast.wrong for forecast in forecasts])
+        first, rest = order[:checked], order[checked:]
+        found = estimate(
+            [forecasts[n] for n in first], tallies[first], [forecasts[n] for n in rest]
+        )
+        right, boxes, objects = tallies[rest].sum(axis=0)
+        held.append(found.precision.low <= 100 * right / boxes <= found.precision.high)
+        held.append(found.recall.low <= 100 * right / objects <= found.recall.high)
+    assert np.mean(held) >= 0.93
 
 
-def test_a_sample_without_boxes_says_nothing():
-    assert share(np.zeros(3), np.zeros(3)) is None
+def test_the_whole_folders_interval_narrows_as_photos_are_finished():
+    forecasts, tallies = folder(np.random.default_rng(0), 60, 1)
+    found = [
+        estimate(forecasts[:n], tallies[:n], forecasts[n:], tallies[:n, 2].sum()).recall
+        for n in (3, 20, 40, 60)
+    ]
+    assert (np.diff([x.high - x.low for x in found]) < 0).all() and found[-1] == (100, 100, 100)
+
+
+def test_too_few_checks_say_nothing():
+    assert estimate([Forecast(1, 0.1, 0.1)], [(1, 1, 1)], [Forecast(1, 0.1, 0.1)]) == (
+        1,
+        None,
+        None,
+    )

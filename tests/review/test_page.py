@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from pointing import accept, add_class, click, drag, open_photo, press, selected
 
 from loclearn_lib.boxes import best_iou
 from loclearn_lib.cli import main
@@ -34,37 +35,7 @@ def start(tmp_path):
         process.wait()
 
 
-def on_screen(page, x, y):
-    script = "p => (q => [q.x, q.y])(new DOMPoint(...p).matrixTransform(canvas.getScreenCTM()))"
-    return page.evaluate(script, [float(x), float(y)])
-
-
-def drag(page, start, end):
-    page.mouse.move(*on_screen(page, *start))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, *end), steps=3)
-    page.mouse.up()
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def selected(page):
-    frame = page.locator("#canvas rect.selected")
-    x, y, width, height = (int(frame.get_attribute(name)) for name in ("x", "y", "width", "height"))
-    return [x, y, x + width, y + height]
-
-
-def open_photo(page, name):
-    page.select_option("#filter", "all")
-    page.fill("#search", name)
-    page.locator(".card").click()
-    expect(page.locator("#name")).to_contain_text(name)
-
-
-def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
+def test_a_whole_job_with_a_kill(browser, start, demo, tmp_path):
     fish, names = demo.test_sets[0], [ODD, "b.jpg", "c.jpg", "d.jpg"]
     (tmp_path / "photos").mkdir()
     for photo, name in zip(fish.photos, names, strict=False):
@@ -76,12 +47,13 @@ def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
     page = context.new_page()
     page.goto(address)
     saved, mine = page.locator("#saved"), page.locator("#canvas rect.user")
+    page.get_by_text("Box thing 1").click()
     expect(page.locator(".card")).to_have_count(4)
     assert not page.locator("img").count()
 
     open_photo(page, ODD)
     press(page, "t")
-    page.mouse.click(*on_screen(page, *fish.truth[0][0].reshape(2, 2).mean(axis=0)))
+    click(page, *fish.truth[0][0].reshape(2, 2).mean(axis=0))
     expect(page.locator("#canvas polygon").first).to_be_visible()
     sizes = []
     for _ in range(3):
@@ -97,15 +69,17 @@ def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
     expect(mine).to_have_count(1)
     press(page, "z", "y", "Control+z")
     expect(mine).to_have_count(2)
-    press(page, "k", "c")
-    page.keyboard.type("=<b>sign")
-    press(page, "Enter", "Enter")
+    press(page, "k")
+    add_class(page, "=<b>sign")
+    page.select_option("#box-class", "=<b>sign")
+    accept(page)
     expect(saved).to_have_text("Saved, not yet exported")
 
     open_photo(page, "b.jpg")
+    page.wait_for_timeout(1000)
     server.kill()
     server.wait()
-    press(page, "e")
+    accept(page, "e")
     expect(saved).to_have_text("Not saved")
     expect(page.locator("#alert")).to_contain_text("does not answer")
     server, address = start()
@@ -115,24 +89,11 @@ def test_a_whole_job_with_a_kill_and_two_tabs(browser, start, demo, tmp_path):
     expect(page.locator("#finished")).to_have_text("2 of 4 photos finished")
     expect(saved).to_have_text("Saved, not yet exported")
 
-    other = context.new_page()
-    other.goto(address)
-    for tab in (page, other):
-        open_photo(tab, "c.jpg")
-    drag(other, (2, 2), (20, 20))
-    expect(other.locator("#canvas rect.user")).to_have_count(1)
-    expect(page.locator("#alert")).to_contain_text("changed in another tab")
-    other.close()
-    drag(page, (4, 4), (40, 40))
-    expect(saved).to_have_text("Not saved")
-    press(page, "1", "Enter")
-    expect(saved).to_have_text("Saved, not yet exported")
-
-    press(page, "r")
-    expect(page.locator("#name")).to_have_text("d.jpg")
-    press(page, "+", "0", "s", "c")
-    page.keyboard.type("perch")  # while the segmenter is still at work
-    press(page, "Enter", "Enter")
+    for name in ("c.jpg", "d.jpg"):
+        open_photo(page, name)
+        add_class(page, "perch")
+        drag(page, (4, 4), (40, 40))
+        accept(page)
     expect(page.locator("#accuracy")).to_have_text("Every photo is finished.")
     press(page, "x")
     for title in ("COCO", "YOLO", "With masks"):

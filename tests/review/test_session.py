@@ -8,7 +8,6 @@ import socket
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -89,20 +88,16 @@ def test_an_export_has_the_clicked_mask_and_a_split(review, tmp_path):
     assert len((tmp_path / "out/yolo/labels/Fish/F0.txt").read_text().split()) == 5
 
 
-def test_only_drawn_photos_count_in_the_estimate_and_none_can_be_shirked(review):
-    review.correct(FIRST, [MINE], finished=True)
-    assert review.accuracy() == (0, None, None)
-    review.doubt = lambda name: 1.0
-    (name,) = {review.draw(np.random.default_rng(seed)) for seed in range(9)}
-    shown = review.boxes(name)
-    review.correct(name, [shown[0], Instance("other", "", MINE.box)], finished=True)
-    photos, precision, recall = review.accuracy()
-    assert (photos, precision.value, recall.value) == (1, pytest.approx(100 / len(shown)), 50)
-    for instead, photos in ((True, 0), (False, 1)):
-        review.correct(FIRST, [MINE], finished=True, instead=instead)
+def test_every_finished_photo_counts_in_the_estimate_until_the_thing_changes(review):
+    for count in range(1, 5):
+        (name,) = review.queue(1)
+        assert (name == review.draw()) if count == 4 else (name == review.most_doubtful()[0])
+        review.correct(name, [MINE], finished=True)
+        assert review.accuracy().photos == count
+    assert review.accuracy().precision.value < review.accuracy(whole=True).precision.value
+    for instead, photos in ((True, 0), (False, 4)):
+        review.correct(name, [MINE], finished=True, instead=instead)
         assert review.accuracy().photos == photos
-    review.doubt = lambda name: 0.5
-    assert review.accuracy().photos == 0  # the rest is of another kind now
 
 
 def test_a_saved_models_examples_outlast_a_correction(label, tmp_path):

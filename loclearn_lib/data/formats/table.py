@@ -103,28 +103,30 @@ def write(
     """With `blanks`, a photo that has no box gets a row with its name alone."""
     rows: list[Sequence] = [columns]
     for one in entries:
-        name = _as_text(one.name)
+        name = as_text(one.name)
         for i in one.objects:
             label, source = (re.sub(_FORMULA, "'", text) for text in (i.label, i.source))
             rows.append((name, *i.box, i.score, i.rank, label, source))
         if blanks and not one.objects:
             rows.append([name] + [""] * len(columns))
-    _write_rows(path, [row[: len(columns)] for row in rows])
+    write_rows(path, [row[: len(columns)] for row in rows])
 
 
 def write_splits(path: Path, entries: Sequence[Annotated]) -> None:
-    _write_rows(path, [("filename", "split"), *((_as_text(e.name), e.split) for e in entries)])
+    write_rows(path, [("filename", "split"), *((as_text(e.name), e.split) for e in entries)])
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run `=a.jpg` as a formula. `./=a.jpg` is text, and the same file."""
     return re.sub(r"^(?=[=+\-@\s'])", "./", name)
 
 
-def _write_rows(path: Path, rows: Sequence[Sequence]) -> None:
+def write_rows(path: Path, rows: Sequence[Sequence]) -> None:
     # The writer quotes a carriage return only where its lines end with one.
     quoting: Any = (
-        csv.QUOTE_NONNUMERIC if any("\r" in row[0] for row in rows) else csv.QUOTE_MINIMAL
+        csv.QUOTE_NONNUMERIC
+        if any("\r" in str(cell) for row in rows for cell in row[:2])
+        else csv.QUOTE_MINIMAL
     )
     with made(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n", quoting=quoting)

@@ -1,15 +1,16 @@
 // The open photo: its view, its drawing, and what the pointer means on it.
 
 import { $, outlines, picture, rectangle, shape } from "./drawing.js";
-import { folder } from "./folder.js";
+import { classNames, folder } from "./folder.js";
 
 const canvas = $("canvas"), layer = shape("g", {});
 const GRIP = 7, LEAST_DRAG = 4, MOST_ZOOM = 32; // the first two in pixels of the screen
+const DOUBLE_CLICK = 500; // milliseconds
 export const view = { zoom: 1, centre: [0, 0], pointer: [0, 0], crosshair: false, selected: null };
-let drag = null;
+let drag = null, lastClick = { at: -Infinity, point: [0, 0] };
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const area = ([x0, y0, x1, y1]) => (x1 - x0) * (y1 - y0);
+export const area = ([x0, y0, x1, y1]) => (x1 - x0) * (y1 - y0);
 const inPhoto = (numbers) => numbers.map((value, k) => clamp(value, 0, folder.open.size[k % 2]));
 export const screenPixel = () => 1 / (canvas.getScreenCTM().a || 1);
 
@@ -30,11 +31,14 @@ export function show(photo) {
   Object.assign(view, { zoom: 1, centre: middle, pointer: middle, selected: null });
   drag = null;
   canvas.replaceChildren(picture("photos", photo), layer);
+  return canvas.firstChild;
 }
 
-export function zoomBy(factor) {
-  const zoom = clamp(view.zoom * factor, 1, MOST_ZOOM);
-  view.centre = view.centre.map((at, k) => view.pointer[k] + ((at - view.pointer[k]) * view.zoom) / zoom);
+// Around a `point`; or else onto the selected box, the crosshair or the middle of the view.
+export function zoomBy(factor, point = view.crosshair ? view.pointer : null) {
+  const zoom = clamp(view.zoom * factor, 1, MOST_ZOOM), box = view.selected?.box;
+  if (point) view.centre = view.centre.map((at, k) => point[k] + ((at - point[k]) * view.zoom) / zoom);
+  else if (box) view.centre = [0, 1].map((k) => (box[k] + box[k + 2]) / 2);
   view.zoom = zoom;
   draw();
 }
@@ -54,11 +58,11 @@ export function draw() {
   const [x, y] = (view.centre = view.centre.map((at, k) => clamp(at, half[k], photo.size[k] - half[k])));
   canvas.setAttribute("viewBox", `${x - half[0]} ${y - half[1]} ${2 * half[0]} ${2 * half[1]}`);
   if (!photo.boxes.includes(view.selected)) view.selected = null;
-  const unit = screenPixel(), several = folder.state.classes.length > 1;
+  const unit = screenPixel(), several = classNames().length > 1;
   const parts = photo.boxes.flatMap((one) => {
     const selected = one === view.selected, [left, top] = one.box;
-    if (one === drag?.held && drag.box && drag.kind !== "draw") return [];
-    const caption = [several || selected ? one.label : "", one.source === "model" ? one.score.toFixed(2) : ""];
+    if (one === drag?.held && drag.box) return [];
+    const caption = [several || selected ? one.label : "", one.source === "model" ? `${Math.round(100 * one.score)}%` : ""];
     const place = { x: left, y: Math.max(top - 7 * unit, 14 * unit), "font-size": 14 * unit };
     return [...outlines(one, selected), shape("text", place, caption.join(" "))];
   });
@@ -79,32 +83,57 @@ function pointOf(event) {
 
 const holds = (box, point, margin) => point.every((at, k) => box[k] - margin <= at && at <= box[k + 2] + margin);
 
-function gesture(event, point) {
-  const box = view.selected?.box, grip = GRIP * screenPixel();
-  if (event.button) return { kind: "pan" };
-  if (event.shiftKey || !box || !holds(box, point, grip)) return { kind: "draw" };
-  // Of two sides that are both within reach, the nearer.
+const smallestAt = (point, margin, test = () => true) =>
+  folder.open.boxes.filter((one) => holds(one.box, point, margin) && test(one)).sort((a, b) => area(a.box) - area(b.box))[0];
+export const boxAt = (point) => smallestAt(point, 3 * screenPixel());
+
+// Of two sides that are both within reach, the nearer.
+function sidesAt(box, point, grip) {
   const distances = box.map((side, k) => Math.abs(side - point[k % 2]));
-  const sides = distances.map((distance, k) => distance <= grip && distance < distances[(k + 2) % 4]);
-  return sides.includes(true) ? { kind: "resize", sides } : { kind: "move" };
+  return distances.map((distance, k) => distance <= grip && distance < distances[(k + 2) % 4]);
 }
+
+// The selected box comes first. Any other can be taken by its edge.
+function gesture(event, point) {
+  const grip = GRIP * screenPixel(), { selected } = view;
+  if (event.button > 0) return { kind: "pan" };
+  const atEdge = smallestAt(point, grip, (one) => sidesAt(one.box, point, grip).includes(true));
+  const held = selected && holds(selected.box, point, grip) ? selected : atEdge;
+  if (event.shiftKey || !held) return { kind: "draw" };
+  const sides = sidesAt(held.box, point, grip);
+  return { kind: sides.includes(true) ? "resize" : "move", held, sides };
+}
+
+function cursorOf({ kind, sides }) {
+  if (kind !== "resize") return kind === "move" ? "move" : "";
+  return `${[1, 3, 0, 2].map((side, k) => (sides[side] ? "nswe"[k] : "")).join("")}-resize`;
+}
+
+function isDoubleClick(point) {
+  const before = lastClick, apart = Math.hypot(...point.map((at, k) => at - before.point[k]));
+  lastClick = { at: performance.now(), point };
+  return lastClick.at - before.at < DOUBLE_CLICK && apart < GRIP * screenPixel();
+}
+
+const isSliver = (box) => Math.min(box[2] - box[0], box[3] - box[1]) < LEAST_DRAG * screenPixel();
 
 export function startCanvas({ onClick, onDraw, onReshape }) {
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onpointerdown = (event) => {
     document.activeElement.blur();
     canvas.setPointerCapture(event.pointerId);
-    drag = { start: pointOf(event), held: view.selected, ...gesture(event, pointOf(event)) };
+    drag = { start: pointOf(event), ...gesture(event, pointOf(event)) };
   };
   canvas.onpointermove = (event) => {
     const point = pointOf(event), hadCrosshair = view.crosshair;
     Object.assign(view, { pointer: inPhoto(point), crosshair: false });
+    if (!drag) canvas.style.cursor = cursorOf(gesture(event, point));
     if (!drag) return hadCrosshair && draw();
     const step = point.map((at, k) => at - drag.start[k]), box = drag.held?.box;
     drag.far ||= Math.hypot(...step) > LEAST_DRAG * screenPixel();
     if (drag.kind === "pan") view.centre = view.centre.map((at, k) => at - step[k]);
     else if (!drag.far) return;
-    else if (drag.kind === "draw" || !box) drag.box = tidy([...drag.start, ...point]);
+    else if (drag.kind === "draw") drag.box = tidy([...drag.start, ...point]);
     else if (drag.kind === "move") drag.box = tidy(moved(box, step));
     else drag.box = tidy(box.map((side, k) => side + drag.sides[k] * step[k % 2]));
     draw();
@@ -113,19 +142,16 @@ export function startCanvas({ onClick, onDraw, onReshape }) {
   canvas.onpointerup = (event) => {
     const done = drag;
     drag = null;
-    if (done?.box) (done.kind === "draw" ? onDraw : onReshape)(done.box, done.held);
-    else if (done && !done.far && done.kind !== "pan") {
-      const under = folder.open.boxes.filter((one) => holds(one.box, done.start, 3 * screenPixel()));
-      const smallest = under.sort((a, b) => area(a.box) - area(b.box))[0];
-      const onPhoto = holds([0, 0, ...folder.open.size], done.start, 0);
-      onClick(onPhoto ? done.start : null, event.shiftKey ? null : smallest);
+    if (done?.box && done.held) onReshape(done.box, done.held);
+    else if (done?.box && !isSliver(done.box)) onDraw(done.box);
+    else if (done && !done.far && done.kind !== "pan" && !isDoubleClick(done.start)) {
+      onClick(holds([0, 0, ...folder.open.size], done.start, 0) ? done.start : null, event.shiftKey);
     }
     draw();
   };
   canvas.onwheel = (event) => {
     event.preventDefault();
-    view.pointer = inPhoto(pointOf(event));
-    zoomBy(event.deltaY < 0 ? 1.25 : 0.8);
+    zoomBy(event.deltaY < 0 ? 1.25 : 0.8, inPhoto(pointOf(event)));
   };
   new ResizeObserver(draw).observe(canvas);
 }

@@ -1,97 +1,118 @@
-// What each action does to the open photo, and the history that undoes it.
+// What each action does to the open photo.
 
-import { draw, moved, movePointer, screenPixel, show, startCanvas, tidy, view, zoomBy } from "./canvas.js";
-import { $, offer } from "./drawing.js";
-import { ask, editOf, folder, save, setOpen } from "./folder.js";
-import { inOrder, returnToGrid } from "./grid.js";
+import { area, boxAt, draw, moved, movePointer, screenPixel, show, startCanvas, tidy, view, zoomBy } from "./canvas.js";
+import { addClass, drawClasses, followFolder, newClass, renameClass } from "./classes.js";
+import { question } from "./dialogs.js";
+import { $, counted, element, offer } from "./drawing.js";
+import { ask, classNames, folder, hasNewer, setOpen, takeNewer } from "./folder.js";
+import { inOrder } from "./grid.js";
+import { edit, redo, undo } from "./history.js";
 
-const done = [], undone = [], trail = [];
-const skipped = new Set();
-let sampled = null, turning = false, lastClick = null, working = Promise.resolve();
+const LEAST_LOOK = 500; // milliseconds. A key that comes sooner was meant for the photo before.
+const trail = [], skipped = new Set();
+let turning = false, segmenting = false, shownAt = Infinity, lastClick = null, working = Promise.resolve();
 
-function hint(text = "") {
-  const sample = folder.open && folder.open === sampled ? "A random photo: correct all of it, then accept it." : "";
-  $("hint").textContent = text || sample;
-}
+const hint = (text = "") => ($("hint").textContent = text);
 
-// A click takes a moment, and what the user does meanwhile must come after it.
+// A click takes a moment, and what the user does meanwhile must come after it, in the same photo.
 export function inTurn(action) {
-  working = working.then(action).catch((error) => hint(`That failed: ${error.message}.`));
+  const photo = folder.open;
+  working = working.then(() => photo === folder.open && action()).catch((error) => hint(`That failed: ${error.message}.`));
 }
 
 export function open(photo) {
-  if (photo !== folder.open) {
-    turning = false;
-    $("grid").hidden = !!photo;
-    $("editor").hidden = !photo;
-    if (photo) show(photo);
-    if (folder.open) trail.push(folder.open);
-    setOpen(photo);
-  }
+  if (photo === folder.open) return;
+  turning = false;
+  shownAt = Infinity;
   hint();
-  if (!photo) {
-    skipped.clear();
-    return returnToGrid();
+  if (folder.open) trail.push(folder.open);
+  if (!photo) skipped.clear();
+  else {
+    const picture = show(photo);
+    picture.onload = () => photo === folder.open && (shownAt = performance.now());
+    picture.onerror = () => hint("This photo cannot be shown. If it was moved or changed, run `loclearn label` again.");
+    followFolder(photo);
+    ask("POST", `photos/${photo.number}`, { point: [0, 0], early: true }).catch(() => {});
   }
-  $("name").textContent = photo.name;
-  const inFolder = folder.state.classes.find((name) => photo.name.toLowerCase().startsWith(`${name.toLowerCase()}/`));
-  $("label").value = photo.boxes[0]?.label ?? inFolder ?? ($("label").value || folder.state.classes[0]);
-  ask("POST", `photos/${photo.number}`, { point: [0, 0], early: true }).catch(() => {});
+  setOpen(photo);
 }
 
-function edit(changed, selected = null) {
-  const photo = folder.open;
-  done.push({ photo, takeovers: photo.takeovers ?? 0, before: editOf(photo), after: { ...editOf(photo), ...changed } });
-  undone.length = 0;
+function change(changed, selected = null, others = []) {
   view.selected = selected;
-  save(photo, changed);
+  hint();
+  edit([[folder.open, changed], ...others]);
 }
 
-function travel(from, to, side) {
-  const step = from.pop();
-  if (!step) return;
-  open(step.photo);
-  if (step.takeovers !== (step.photo.takeovers ?? 0)) return hint("Another tab has changed this photo since.");
-  to.push(step);
-  save(step.photo, step[side]);
-}
-
-const label = () => $("label").value.trim() || folder.state.classes[0];
-const mine = (one) => ({ label: label(), mask: [], ...one, source: "user", score: 1 });
+const mine = (one) => ({ mask: [], ...one, source: "user", score: 1 });
 const refusing = (gone) => [...folder.open.rejected, ...gone.filter(Boolean)];
 
-function add({ box, mask = [] }, name = label()) {
-  const made = mine({ box, mask, label: name }), { boxes } = folder.open;
-  if (turning) {
-    const wrong = boxes.filter((one) => one.source === "model");
-    edit({ boxes: [...boxes.filter((one) => !wrong.includes(one)), made], rejected: refusing(wrong), instead: true }, made);
-  } else edit({ boxes: [...boxes, made] }, made);
-  hint(turning ? "The other photos will follow this example." : "");
+async function add({ box, mask = [] }, label = newClass()) {
+  const made = mine({ box, mask, label });
+  if (turning) await startOver(made);
+  else change({ boxes: [...folder.open.boxes, made] }, made);
+}
+
+// What was said of the earlier thing would go on teaching it, so it goes.
+async function startOver(made) {
+  const earlier = (one) => one.label === made.label, yours = (one) => earlier(one) && one.source === "user";
+  const said = folder.photos.filter((x) => x !== folder.open && (x.instead || x.boxes.some(yours) || x.rejected.some(earlier)));
+  const worked = said.filter((photo) => !photo.instead && photo.boxes.some(yours));
+  const text = `You have boxes of “${made.label}” in ${counted(worked.length, "other photo")}. Undo brings them back.`;
+  const answer = worked.length ? await question("Are your other boxes of the wrong thing too?", [element("p", {}, text)], ["Remove them", "Keep them"]) : "Remove them";
+  if (!answer) return;
+  const without = (boxes) => boxes.filter((one) => !earlier(one));
+  const cleared = (photo) => [photo, { boxes: without(photo.boxes), rejected: without(photo.rejected), finished: false, instead: false }];
+  const { boxes, rejected } = folder.open, wrong = boxes.filter(earlier);
+  const here = { boxes: [...without(boxes), made], rejected: [...without(rejected), ...wrong], finished: false, instead: true };
+  change(here, made, said.filter((photo) => answer === "Remove them" || !worked.includes(photo)).map(cleared));
   turning = false;
+  hint("The other photos will follow this example.");
 }
 
 function replace(changes, old = view.selected) {
-  if (!folder.open?.boxes.includes(old)) return;
+  if (!folder.open.boxes.includes(old)) return;
   const made = mine({ ...old, ...changes });
   const boxes = folder.open.boxes.map((one) => (one === old ? made : one));
-  edit({ boxes, rejected: refusing([old.source === "model" && old]) }, made);
+  change({ boxes, rejected: refusing([old.source === "model" && old]) }, made);
 }
 
-async function segment(point) {
-  hint("Segmenting…");
-  const name = label(); // the user may be typing another by the time of the answer
-  const { choices, best } = await ask("POST", `photos/${folder.open.number}`, { point, zoom: view.zoom });
-  if (!choices.length) return hint("No object was found there: drag to draw its box.");
-  add(choices[best], name);
-  lastClick = { choices, at: best, made: view.selected };
+// Null if the user has left the photo meanwhile.
+async function segments(point) {
+  const photo = folder.open;
+  hint("Finding the object…");
+  segmenting = true;
+  try {
+    const found = await ask("POST", `photos/${photo.number}`, { point, zoom: view.zoom });
+    return photo === folder.open ? found : null;
+  } finally {
+    segmenting = false;
+  }
 }
 
-function widen() {
-  if (!view.selected || lastClick?.made !== view.selected) return hint("First click an object.");
-  const at = (lastClick.at + 1) % lastClick.choices.length, { box, mask } = lastClick.choices[at];
-  replace({ box, mask });
-  Object.assign(lastClick, { at, made: view.selected });
-  hint(`Size ${at + 1} of ${lastClick.choices.length}.`);
+// A wall or a table runs off the photo on most sides.
+function isBackground({ box }) {
+  const [width, height] = folder.open.size, gaps = [box[0] / width, box[1] / height, 1 - box[2] / width, 1 - box[3] / height];
+  return gaps.filter((gap) => gap < 0.02).length >= 3;
+}
+
+async function segment(point, label = newClass()) {
+  const found = await segments(point), best = found?.choices[found.best];
+  if (!found) return;
+  if (!best || isBackground(best)) return hint("That looks like background. If it is an object, drag a box around it.");
+  await add(best, label);
+  lastClick = { choices: found.choices.filter((one) => !isBackground(one)), made: view.selected };
+}
+
+async function widen() {
+  const held = view.selected;
+  if (!held) return hint("First select a box.");
+  const middle = [0, 1].map((k) => (held.box[k] + held.box[k + 2]) / 2);
+  const choices = lastClick?.made === held ? lastClick.choices : (await segments(middle))?.choices.filter((one) => !isBackground(one));
+  const next = choices?.find((one) => area(one.box) > 1.05 * area(held.box)) ?? choices?.[0];
+  if (!next) return hint("No other size was found here: drag the box's edges.");
+  replace({ box: next.box, mask: next.mask }, held);
+  lastClick = { choices, made: view.selected };
+  hint(`Size ${choices.indexOf(next) + 1} of ${choices.length}.`);
 }
 
 function remove() {
@@ -99,27 +120,17 @@ function remove() {
   if (!gone) return hint("First select a box.");
   // The model may stand behind a box that was accepted, but not behind a slip of the hand.
   const rejected = refusing([(gone.source === "model" || folder.open.finished) && gone]);
-  edit({ boxes: folder.open.boxes.filter((one) => one !== gone), rejected });
+  change({ boxes: folder.open.boxes.filter((one) => one !== gone), rejected });
 }
 
 function select(one) {
-  view.selected = one;
-  if (one) $("label").value = one.label;
-  draw();
+  view.selected = one ?? null;
+  drawEditor();
 }
 
 function selectNext(step) {
   const { boxes } = folder.open, at = boxes.indexOf(view.selected);
-  select(boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length) ?? null);
-}
-
-export async function drawRandom() {
-  const drawn = await ask("POST", "sample");
-  open(null);
-  if (!drawn) return;
-  sampled = folder.photos[drawn.number];
-  if (!folder.unsaved.has(sampled)) Object.assign(sampled, drawn);
-  open(sampled);
+  select(boxes.at(at < 0 ? Math.min(step, 0) : (at + step) % boxes.length));
 }
 
 function next() {
@@ -128,28 +139,31 @@ function next() {
 }
 
 function previous() {
-  const photo = trail.pop();
-  if (!photo) return;
-  open(photo);
+  if (!trail.length) return;
+  open(trail.pop());
   trail.pop();
 }
 
-async function finish(boxes, rejected) {
-  const photo = folder.open;
-  edit({ boxes: boxes.map(mine), rejected, finished: true });
-  if (photo !== sampled) return next();
-  for (let tries = 0; folder.unsaved.has(photo) && tries < 100; tries++) await new Promise((go) => setTimeout(go, 20));
-  if (!folder.unsaved.has(photo)) await drawRandom();
+// Decided when the key is pressed, since that is when the user saw the photo or did not.
+function leaving(action, needsLook = false) {
+  if (segmenting) hint("One moment: the object that you clicked is still being found.");
+  else if (!needsLook || performance.now() - shownAt > LEAST_LOOK) inTurn(action);
 }
 
-function turn() {
+function finish(boxes, rejected) {
+  change({ boxes: boxes.map(mine), rejected, finished: true });
+  next();
+}
+
+export function turn() {
   turning = !turning;
-  hint(turning ? "Click the right thing, or draw its box." : "");
+  select(null);
+  hint(turning ? "Click the thing that you mean, or drag a box around it." : "");
 }
 
 function boxAtPointer() {
   const half = 40 * screenPixel(), box = tidy([-half, -half, half, half].map((by, k) => view.pointer[k % 2] + by));
-  if (box) add({ box });
+  return box && add({ box });
 }
 
 function back() {
@@ -167,48 +181,60 @@ export function arrow(direction, shift) {
 }
 
 export function drawEditor() {
-  offer($("classes"), folder.state.classes.map((name) => [name, name]));
-  $("name").textContent = folder.open ? folder.open.name + (folder.open.finished ? " ✓ finished" : "") : "";
+  if (!folder.open) return;
+  $("name").textContent = (folder.open.finished ? "✓ " : "") + folder.open.name;
+  $("newer").hidden = !hasNewer(folder.open);
   draw();
+  drawClasses();
+  offer($("box-class"), classNames().map((name) => [name, name]));
+  $("selection").disabled = !view.selected;
+  $("box-class").value = view.selected?.label ?? "";
 }
 
 export function startEditor() {
   startCanvas({
-    onClick: (point, under) => inTurn(() => (point && (turning || !under) ? segment(point) : select(under ?? null))),
-    onDraw: (box) => inTurn(() => add({ box })),
+    onClick: (point, inside) => {
+      const label = newClass(); // the user may choose another before the answer comes
+      inTurn(() => (point && (turning || inside || !boxAt(point)) ? segment(point, label) : select(point && boxAt(point))));
+    },
+    onDraw: (box, label = newClass()) => inTurn(() => add({ box }, label)),
     onReshape: (box, held) => inTurn(() => replace({ box, mask: [] }, held)),
   });
-  $("label").onchange = () => {
-    $("label").value = label().replace(/[\p{C}\p{Z}]+/gu, " ").trim(); // the server takes printable names
-    const name = label();
-    inTurn(() => view.selected?.label !== name && replace({ label: name }));
+  $("box-class").onchange = ({ target }) => {
+    const label = target.value, held = view.selected;
+    target.blur();
+    inTurn(() => replace({ label }, held));
   };
-  $("label").onfocus = () => ($("label").dataset.before = $("label").value);
-  $("label").onkeydown = ({ key, target }) => {
-    if (key === "Escape") target.value = target.dataset.before;
-  };
+  $("newer").onclick = () => inTurn(() => takeNewer(folder.open));
+  $("add-class").onclick = addClass;
+  $("rename-class").onclick = () => renameClass();
 }
 
-export const historyActions = [
-  ["z", "Undo", () => travel(done, undone, "before")],
-  ["y", "Redo", () => travel(undone, done, "after")],
-];
+const queued = (action) => () => inTurn(action);
+const travelling = (step) => queued(() => open(step() ?? folder.open));
+export const historyActions = [["z", "Undo", travelling(undo)], ["y", "Redo", travelling(redo)]];
 
-export const editorActions = [
-  ["Enter", "Accept photo", () => finish(folder.open.boxes, folder.open.rejected)],
-  ["e", "Mark empty", () => finish([], refusing(folder.open.boxes))],
-  ["t", "Not this thing", turn],
-  ["w", "Part to whole", widen],
-  ["Delete", "Delete box", remove],
-  ["c", "Change class", () => ($("label").focus(), $("label").select()), "at once"], // or letters would be commands
-  ["s", "Click at pointer", () => segment(view.pointer)],
-  ["b", "Box at pointer", boxAtPointer],
-  ["k", "Previous box", () => selectNext(-1)],
-  ["j", "Next box", () => selectNext(1)],
-  ["p", "Previous photo", previous],
-  ["n", "Skip photo", next],
-  ["+", "Zoom in", () => zoomBy(1.6)],
-  ["-", "Zoom out", () => zoomBy(1 / 1.6)],
-  ["0", "Whole photo", () => zoomBy(0)],
-  ["Escape", "Back", back],
-];
+// By the element that shows their buttons: a key, a title, and what it does.
+export const editorActions = {
+  "photo-actions": [
+    ["Enter", "Accept, and next photo", () => leaving(() => finish(folder.open.boxes, folder.open.rejected), true)],
+    ["e", "No object here", () => leaving(() => finish([], refusing(folder.open.boxes)), true)],
+    ["n", "Skip", () => leaving(next)],
+    ["t", "Wrong thing boxed", queued(turn)],
+    ["Escape", "Back", () => leaving(back)],
+  ],
+  "box-actions": [
+    ["Delete", "Delete", queued(remove)],
+    ["w", "Part or whole", queued(widen)],
+  ],
+  "view-actions": [...historyActions, ["+", "Zoom in", () => zoomBy(1.6)], ["-", "Zoom out", () => zoomBy(1 / 1.6)]],
+  "more-actions": [
+    ["c", "Class of the box", () => $("box-class").focus()],
+    ["0", "Whole photo", () => zoomBy(0)],
+    ["s", "Click at crosshair", queued(() => segment(view.pointer))],
+    ["b", "Box at crosshair", queued(boxAtPointer)],
+    ["k", "Previous box", queued(() => selectNext(-1))],
+    ["j", "Next box", queued(() => selectNext(1))],
+    ["p", "Previous photo", () => leaving(previous)],
+  ],
+};

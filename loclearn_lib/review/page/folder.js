@@ -1,6 +1,7 @@
 // The folder as this tab knows it. An edit stays in the browser until the server has it on disk.
 
-export const folder = { photos: [], state: null, open: null, unsaved: new Set(), trouble: null };
+export const folder = { photos: [], state: null, open: null, unsaved: new Set(), trouble: null, added: [] };
+export const classNames = () => [...new Set([...folder.state.classes, ...folder.added])];
 export const changes = new EventTarget();
 const announce = () => changes.dispatchEvent(new Event("change"));
 
@@ -125,6 +126,17 @@ function catchUp(photo) {
   }
   if (latest.version >= photo.version) adopt(photo, latest);
   photo.latest = null;
+}
+
+// The model has learned since the open photo got its boxes, and now has others for it.
+export function hasNewer(photo) {
+  const places = ({ boxes }) => JSON.stringify(boxes.map(({ label, box }) => [label, box]).sort());
+  return photo.latest?.version === photo.version && !folder.unsaved.has(photo) && places(photo.latest) !== places(photo);
+}
+
+export function takeNewer(photo) {
+  if (hasNewer(photo)) adopt(photo, photo.latest);
+  announce();
 }
 
 export function setOpen(photo) {

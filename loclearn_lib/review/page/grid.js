@@ -14,13 +14,27 @@ const FILTERS = {
 };
 let listed = [], cards = new Map(), place = 0, onOpen;
 
+// A search looks through all photos. The server's queue comes first, with its random checks.
 export function inOrder() {
-  const text = $("search").value.toLowerCase(), label = $("class-filter").value;
+  const text = $("search").value.toLowerCase(), label = $("class-filter").value, { queue } = folder.state;
+  const turns = new Map(queue.map((number, turn) => [number, turn])), turn = (photo) => turns.get(photo.number) ?? queue.length;
   return folder.photos
-    .filter(FILTERS[$("filter").value])
-    .filter((photo) => photo.name.toLowerCase().includes(text))
+    .filter(text ? (photo) => photo.name.toLowerCase().includes(text) : FILTERS[$("filter").value])
     .filter((photo) => !label || photo.boxes.some((box) => box.label === label))
-    .sort((a, b) => a.finished - b.finished || b.doubt - a.doubt);
+    .sort((a, b) => a.finished - b.finished || turn(a) - turn(b) || b.doubt - a.doubt);
+}
+
+const columnCount = () => Math.max(1, Math.floor($("scroller").clientWidth / LEAST_WIDTH));
+
+export function moveFocus([across, down]) {
+  const scroller = $("scroller"), columns = columnCount();
+  const at = listed.findIndex((photo) => cards.get(photo) === document.activeElement);
+  const to = at < 0 ? columns * Math.ceil(scroller.scrollTop / HEIGHT) : at + across + down * columns;
+  if (!listed[to]) return;
+  const top = HEIGHT * Math.floor(to / columns);
+  scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, top + HEIGHT - scroller.clientHeight));
+  drawGrid();
+  cards.get(listed[to]).focus();
 }
 
 // The order changes only when the user asks, so that no photo moves from under the pointer.
@@ -53,19 +67,20 @@ function fill(made, photo) {
   if (!layer || made.boxes === photo.boxes) return;
   made.boxes = photo.boxes;
   layer.replaceChildren(...photo.boxes.flatMap((box) => outlines(box)));
-  const standing = photo.finished ? "✓ finished" : `about ${photo.doubt.toFixed(1)} to correct`;
+  const standing = photo.finished ? "✓ finished" : photo.doubt < 0.4 ? "probably right" : photo.doubt < 1.5 ? "worth a look" : "probably has mistakes";
   made.lastChild.textContent = `${counted(photo.boxes.length, "box", "boxes")}, ${standing}`;
 }
 
 export function drawGrid() {
   if ($("grid").hidden || !folder.state) return;
   offer($("class-filter"), [["", "any"], ...folder.state.classes.map((name) => [name, name])]);
-  $("count").textContent = listed.length ? counted(listed.length, "photo") : "No photo is left under this filter.";
+  $("count").textContent = listed.length ? counted(listed.length, "photo") : "No photo fits these choices.";
   const { clientWidth, clientHeight, scrollTop } = $("scroller");
-  const columns = Math.max(1, Math.floor(clientWidth / LEAST_WIDTH)), width = Math.floor(clientWidth / columns);
+  const columns = columnCount(), width = Math.floor(clientWidth / columns);
   const first = columns * Math.max(0, Math.floor(scrollTop / HEIGHT) - 1);
   const visible = listed.slice(first, first + columns * (Math.ceil(clientHeight / HEIGHT) + 3));
   $("cards").style.height = `${HEIGHT * Math.ceil(listed.length / columns)}px`;
+  const focused = document.activeElement;
   for (const [photo, made] of cards) if (!visible.includes(photo)) made.remove();
   cards = new Map(visible.map((photo) => [photo, cards.get(photo) ?? card(photo)]));
   [...cards].forEach(([photo, made], k) => {
@@ -75,6 +90,7 @@ export function drawGrid() {
     const there = $("cards").children[k] ?? null;
     if (there !== made) $("cards").insertBefore(made, there);
   });
+  if (focused.matches(".card") && focused.isConnected) focused.focus({ preventScroll: true });
 }
 
 export function startGrid(open) {
@@ -85,7 +101,6 @@ export function startGrid(open) {
     drawGrid();
   };
   new ResizeObserver(drawGrid).observe($("scroller"));
-  returnToGrid();
 }
 
 function cycle(list) {
@@ -94,7 +109,6 @@ function cycle(list) {
 }
 
 export const gridActions = [
-  ["Enter", "Open the first", () => listed[0] && onOpen(listed[0])],
   ["f", "Filter", () => cycle($("filter"))],
   ["c", "Class", () => cycle($("class-filter"))],
   ["/", "Search", () => $("search").focus()],

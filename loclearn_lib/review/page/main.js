@@ -1,61 +1,51 @@
-// The page's header, its keys and its export. One list of actions gives both the keys and the buttons.
+// The page's steps, its address, its header and its keys.
 
+import { advice, quality } from "./advice.js";
+import { chooseClass } from "./classes.js";
+import { drawConflict, inConflict } from "./dialogs.js";
 import { $, counted, element } from "./drawing.js";
-import { arrow, drawEditor, drawRandom, editorActions, historyActions, inTurn, open, startEditor } from "./editor.js";
-import { ask, changes, folder, refresh, resolve, stored } from "./folder.js";
-import { drawGrid, gridActions, startGrid } from "./grid.js";
+import { arrow, drawEditor, editorActions, historyActions, inTurn, open, startEditor, turn } from "./editor.js";
+import { drawExport, openExport } from "./exporting.js";
+import { changes, classNames, folder, refresh, stored } from "./folder.js";
+import { drawGrid, gridActions, inOrder, moveFocus, returnToGrid, startGrid } from "./grid.js";
+import { canChoose, drawThings, showThings } from "./things.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const ALIASES = { Backspace: "Delete", "=": "+" }, SHORT = { Escape: "Esc", Delete: "Del" };
-const inConflict = () => [...folder.unsaved, folder.open].find((photo) => photo?.theirs);
-const alwaysActions = [...historyActions, ["r", "Check a random photo", drawRandom], ["x", "Export", openExport]];
-const conflictActions = [
-  ["1", "Keep mine", () => inConflict() && resolve(inConflict(), "mine")],
-  ["2", "Take the other", () => inConflict() && resolve(inConflict(), "theirs")],
-  ["3", "Keep both", () => inConflict() && resolve(inConflict(), "both")],
-];
+let screen = null, choosing = false, started = false;
 
-function buttons(id, actions) {
-  for (const [key, title, action] of actions) {
-    const onclick = (event) => {
-      if (event.detail) event.currentTarget.blur(); // or Enter would press it again
-      inTurn(action);
-    };
-    $(id).append(element("button", { onclick }, `${title} `, element("kbd", {}, SHORT[key] ?? key)));
-  }
+function nextStep() {
+  if (advice()[1]) openExport();
+  else open(inOrder()[0] ?? folder.photos.find((photo) => !photo.finished));
 }
 
 function onKey(event) {
   const { target, ctrlKey, metaKey, shiftKey } = event;
-  if ($("export").open || event.altKey || event.isComposing) return;
+  if (document.querySelector("dialog[open]") || event.altKey || event.isComposing) return;
   if (target.matches("input, select")) {
     if (event.key === "Enter" || event.key === "Escape") target.blur();
     return;
   }
-  if (target.matches("button") && event.key === "Enter") return;
+  if (target.matches("button, summary") && event.key === "Enter") return;
   let key = ALIASES[event.key] ?? (event.key.length > 1 ? event.key : event.key.toLowerCase());
   if (ctrlKey || metaKey) key = { z: shiftKey ? "y" : "z", y: "y" }[key];
-  const actions = [...alwaysActions, ...conflictActions, ...(folder.open ? editorActions : gridActions)];
-  const nudge = folder.open && ARROWS[key] && (() => arrow(ARROWS[key], shiftKey));
-  const [, , action, atOnce] = nudge ? [key, "", nudge] : (actions.find(([name]) => name === key) ?? []);
+  const action = actionOf(key, shiftKey);
   if (!action) return;
   event.preventDefault();
-  // A key that is held down must not accept photos that nobody saw.
-  if (atOnce) action();
-  else if (!(event.repeat && ["Enter", "e"].includes(key))) inTurn(action);
+  if (!(event.repeat && ["Enter", "e"].includes(key))) action(); // or it would accept photos that nobody saw
 }
 
-function accuracy({ photos, precision, recall }, left) {
-  if (!left) return "Every photo is finished.";
-  if (!photos) return "To learn how good the unchecked photos are, check a few random ones.";
-  const interval = (x) => (x ? `${x[0].toFixed(0)}% (${Math.floor(x[1])} to ${Math.ceil(x[2])})` : "unknown");
-  const sample = `from ${counted(photos, "random photo")}, with 95% intervals`;
-  return `The rest: precision ${interval(precision)}, recall ${interval(recall)}, ${sample}.`;
+function actionOf(key, shift) {
+  if (key === "x") return openExport;
+  if (screen === "things") return null;
+  if (ARROWS[key]) return () => (folder.open ? inTurn(() => arrow(ARROWS[key], shift)) : moveFocus(ARROWS[key]));
+  if (folder.open && /^[1-9]$/.test(key)) return () => chooseClass(classNames()[key - 1]);
+  const actions = folder.open ? Object.values(editorActions).flat() : [["Enter", "", nextStep], ...historyActions, ...gridActions];
+  return actions.find(([name]) => name === key)?.[2];
 }
 
 function warning() {
-  const { trouble, unsaved, state } = folder, disputed = inConflict();
-  if (disputed) return `${disputed.name} was changed in another tab.`;
+  const { trouble, unsaved, state } = folder;
   if (trouble?.status === 403) return "The server was restarted. Open the address that it printed last, in this browser: any unsaved edits will follow.";
   if (trouble && unsaved.size) {
     return `Not saved: ${trouble.message}. Keep this tab open: it holds your edits of ${counted(unsaved.size, "photo")}, and tries again.`;
@@ -69,65 +59,99 @@ function say(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-function render() {
+function drawHeader() {
   const { state, photos, unsaved, trouble } = folder;
-  say("alert-text", warning());
-  $("alert").hidden = !warning();
-  $("conflict").hidden = !inConflict();
-  if (!state) return;
   const finished = photos.filter((photo) => photo.finished).length, stuck = unsaved.size && (trouble || inConflict());
   Object.assign($("progress"), { max: photos.length, value: finished });
   say("finished", `${finished.toLocaleString("en")} of ${counted(photos.length, "photo")} finished`);
   say("saved", stuck ? "Not saved" : unsaved.size ? "Saving…" : state.unwritten ? "Saved, not yet exported" : "Saved");
   $("saved").classList.toggle("unsaved", !!stuck);
-  const share = state.learning ? ` ${Math.floor(100 * state.learning)}%` : "";
-  say("learning", state.problem || trouble ? "" : state.learning === null ? "The model is up to date" : `Learning…${share}`);
-  say("accuracy", accuracy(state.accuracy, photos.length - finished));
-  if (awaitingExport) say("exported", state.exporting ? "Exporting…" : state.exported);
-  $("write").disabled = state.exporting;
+  const share = state.learning ? `${Math.floor(100 * state.learning)}% ` : "";
+  say("learning", state.problem || trouble || state.learning === null ? "" : `Learning… ${share}${state.step.slice(0, 40)}`);
+  const [sentence, done] = advice();
+  say("accuracy", quality());
+  say("advice", sentence);
+  say("go", done ? "Export" : "Check the next photo");
+  $("go").hidden = screen === "editor" && !done;
+  $("guide").hidden = screen === "things";
+  $("step-things").disabled = !canChoose();
+  $("step-things").title = canChoose() ? "" : "Your boxes say what is meant. To change that, open a photo and press “Wrong thing boxed”.";
+  $("step-things").ariaCurrent = screen === "things" ? "step" : null;
+  $("step-photos").ariaCurrent = screen === "things" ? null : "step";
+}
+
+// The address names the screen, so that Back and a reload work as on any page.
+const address = () => (folder.open ? `#photo-${folder.open.number}` : choosing ? "#things" : "#photos");
+
+function go(toThings, photo = null) {
+  choosing = toThings;
+  open(photo);
+  render();
+}
+
+function followAddress() {
+  const number = /^#photo-(\d+)$/.exec(location.hash)?.[1];
+  const toThings = canChoose() && (location.hash ? location.hash === "#things" : !folder.state.thing);
+  choosing = toThings;
+  open(folder.photos[number] ?? null);
+}
+
+function render() {
+  say("alert", warning());
+  $("alert").hidden = !warning();
+  if (!started) return;
+  if (folder.open) choosing = false;
+  if (location.hash !== address()) location.hash = address();
+  const before = screen;
+  screen = folder.open ? "editor" : choosing ? "things" : "grid";
+  for (const id of ["things", "grid", "editor"]) $(id).hidden = id !== screen;
+  if (screen !== before && screen === "things") showThings();
+  if (screen === "things" && drawThings()) return go(false);
+  if (screen !== before && screen === "grid") returnToGrid();
+  drawHeader();
   drawGrid();
   drawEditor();
+  drawConflict();
+  drawExport();
 }
 
-let awaitingExport = false;
-function openExport() {
-  const { formats, masks, val } = folder.state.options, fields = $("export-form").elements;
-  for (const box of fields.formats) box.checked = formats.includes(box.value);
-  fields.masks.checked = masks;
-  fields.val.value = +(100 * val).toFixed(6);
-  awaitingExport = folder.state.exporting;
-  say("exported", "");
-  $("export").showModal();
-}
-
-async function runExport(event) {
-  event.preventDefault();
-  const form = new FormData(event.target);
-  awaitingExport = false;
-  say("exported", "Exporting…");
-  try {
-    if (folder.unsaved.size) throw new Error("some edits are not saved yet");
-    await ask("POST", "export", { formats: form.getAll("formats"), masks: form.has("masks"), val: form.get("val") / 100 });
-    await refresh();
-    awaitingExport = true;
-  } catch (error) {
-    say("exported", `Not exported: ${error.message}.`);
+function addButtons() {
+  for (const [id, actions] of Object.entries(editorActions)) {
+    for (const [key, title, onclick] of actions) {
+      const className = key === "Enter" ? "primary" : "";
+      $(id).append(element("button", { onclick, className }, `${title} `, element("kbd", {}, SHORT[key] ?? key)));
+    }
   }
+  $("go").onclick = nextStep;
+  $("step-things").onclick = () => go(true);
+  $("step-photos").onclick = () => go(false);
+  $("step-export").onclick = openExport;
+  $("show-it").onclick = () => {
+    go(false, inOrder()[0] ?? folder.photos[0]);
+    turn();
+  };
+  // Or Enter would press again the button that was clicked last.
+  addEventListener("click", ({ detail, target }) => detail && !target.closest("dialog") && target.closest("button, summary")?.blur(), true);
 }
 
-const pause = () => new Promise((go) => setTimeout(go, 700));
+const pause = () => new Promise((wake) => setTimeout(wake, 700));
 // A notebook's frame is loaded again whenever it scrolls back into sight, and its ticket is spent by then.
 stored(() => sessionStorage.setItem("loclearn token", new URL(document.baseURI).pathname.split("/")[1]));
 changes.addEventListener("change", render);
 for (await refresh(); !folder.state; await refresh()) await pause();
-buttons("always", alwaysActions);
-buttons("conflict", conflictActions);
-buttons("grid-actions", gridActions);
-buttons("editor-actions", editorActions);
-startGrid((photo) => inTurn(() => open(photo)));
+addButtons();
+startGrid(open);
 startEditor();
-$("export-form").onsubmit = runExport;
-$("close").onclick = () => $("export").close();
+followAddress();
+history.replaceState(null, "", location.href.split("#")[0] + address());
+started = true;
+render();
+addEventListener("hashchange", () => {
+  if (location.hash === address()) return;
+  followAddress();
+  history.replaceState(null, "", location.href.split("#")[0] + address());
+  render();
+});
 document.addEventListener("keydown", onKey);
 addEventListener("beforeunload", (event) => folder.unsaved.size && event.preventDefault());
 while (true) await pause().then(refresh);

@@ -1,0 +1,73 @@
+"""From a concept and a scene to the scene's objects, and what finished photos teach about those."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from loclearn_lib.boxes import iou
+from loclearn_lib.masks.candidates import candidates
+from loclearn_lib.masks.concept import Concept
+from loclearn_lib.masks.features import features
+from loclearn_lib.masks.ranker import Ranker, rank
+from loclearn_lib.masks.scenes import Scene
+from loclearn_lib.metrics import PASCAL_IOU
+
+_PRIOR_PRECISION = 20.0  # of an adjustment's weights
+
+
+class Described(NamedTuple):
+    """Boxes with their mean tokens and their features."""
+
+    boxes: np.ndarray
+    tokens: np.ndarray
+    features: np.ndarray
+
+
+class Judged(NamedTuple):
+    """A scene's objects, the likeliest first."""
+
+    objects: Described
+    scores: np.ndarray
+
+
+def described(concept: Concept, scene: Scene) -> Described:
+    """A scene's candidates."""
+    evidence = concept.evidence(scene.survey)
+    found = candidates(concept, scene, evidence)
+    return Described(found.boxes, found.descriptors, features(concept, scene, found, evidence))
+
+
+def judged(rankers: Sequence[Ranker], concept: Concept, found: Described) -> Judged:
+    """By the mean of some rankers."""
+    objects = rank(rankers, found.boxes, found.features)
+    scores = objects.probabilities(np.mean([ranker.calibration for ranker in rankers], axis=0))
+    tokens, known = found.tokens[objects.candidates], found.features[objects.candidates]
+    if (weights := concept.adjustment) is not None:
+        scores = expit(logit(scores) + known @ weights[:-1] + weights[-1])
+    order = np.argsort(-scores, kind="stable")
+    return Judged(Described(objects.boxes[order], tokens[order], known[order]), scores[order])
+
+
+def adjustment(finished: Sequence[tuple[Scene, Judged]]) -> np.ndarray | None:
+    """A logistic regression of being right, on top of the ranker's logits, by Newton's method."""
+    if not finished:
+        return None
+    logits = logit(np.hstack([one.scores for _, one in finished]).clip(1e-6, 1 - 1e-6))
+    right = np.hstack([first_hits(one.objects.boxes, scene.given) for scene, one in finished])
+    x = np.vstack([one.objects.features for _, one in finished])
+    mean, spread = x.mean(axis=0), x.std(axis=0) + 0.1
+    x = np.column_stack([(x - mean) / spread, np.ones(len(x))])
+    prior, weights = np.append(np.full(len(mean), _PRIOR_PRECISION), 1), np.zeros(x.shape[1])
+    for _ in range(12):
+        scores = expit(logits + x @ weights)
+        curvature = x.T * (scores * (1 - scores) + 0.02) @ x + np.diag(prior)  # damped
+        weights -= np.linalg.solve(curvature, x.T @ (scores - right) + prior * weights)
+    return np.append(weights[:-1] / spread, weights[-1] - weights[:-1] @ (mean / spread))
+
+
+def first_hits(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Which of some ranked boxes is the first to cover an object."""
+    hits = iou(boxes[:, None], truth) > PASCAL_IOU
+    return (hits & (hits.cumsum(axis=0) == 1)).any(axis=1)

@@ -1,0 +1,107 @@
+"""The things that a set's photos share, when no pin says which is meant.
+
+A thing is a labelling of low energy in LocLearn's CRF: one candidate in each photo, which looks
+like an object and like those in the other photos. What was chosen is then made dear, and the CRF
+is solved again.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from loclearn_lib.boxes import iou
+from loclearn_lib.inference import DistanceCRF, solve
+from loclearn_lib.masks.scenery import box_coverage, shapes, sides_at_edge, unit, widened
+from loclearn_lib.masks.scenes import Scene
+
+MOST_THINGS = 4
+_SOLVED = 8  # labellings, of which some repeat an earlier thing
+_EXAMPLES = 10
+_PAIRWISE = {"token": 13.0, "shape": 0.5}
+_UNARY_SHARE = 0.4  # in the choice of a thing's examples, which must above all be alike
+_ROUGH_BOXES = 3
+_PENALTY = 8.0
+_SAME_COSINE, _SAME_SIZE = 0.8, 0.35  # the second is a difference of logarithms
+
+
+class Thing(NamedTuple):
+    """Its clearest examples, the best first: the place of each one's scene, and its relative box."""
+
+    scenes: np.ndarray
+    boxes: np.ndarray
+    token: np.ndarray  # their mean
+
+    def given_in(self, scenes: Sequence[Scene]) -> list[Scene]:
+        """The scenes that it was found in, with its examples as if they were pins."""
+        boxes = dict(zip(self.scenes.tolist(), self.boxes[:, None], strict=True))
+        return [scene._replace(given=boxes.get(n, scene.given)) for n, scene in enumerate(scenes)]
+
+    def repeats(self, other: "Thing") -> bool:
+        sizes = [np.median(shapes(thing.boxes)[:, 0]) for thing in (self, other)]
+        alike = unit(self.token) @ unit(other.token) > _SAME_COSINE
+        return bool(alike and abs(sizes[0] - sizes[1]) < _SAME_SIZE)
+
+
+class _Node(NamedTuple):
+    boxes: np.ndarray
+    objectness: np.ndarray
+    token: np.ndarray
+    shape: np.ndarray
+
+
+def shared_things(scenes: Sequence[Scene]) -> list[Thing]:
+    """The likeliest first."""
+    sure = float(np.mean([scene.rough.scores[0] for scene in scenes]))
+    nodes = [_node(scene, sure) for scene in scenes]
+    cues = {cue: [getattr(node, cue) for node in nodes] for cue in _PAIRWISE}
+    weights = {cue: weight / len(nodes) for cue, weight in _PAIRWISE.items()}
+    penalties = [np.zeros(len(node.boxes)) for node in nodes]
+    things: list[Thing] = []
+    for _ in range(_SOLVED):
+        unary = [penalty - node.objectness for penalty, node in zip(penalties, nodes, strict=True)]
+        labels = solve(DistanceCRF(unary, cues, weights), "centroid").labels
+        pairs = list(zip(nodes, labels, strict=True))
+        chosen = _Node(
+            *map(np.array, zip(*([x[k] for x in node] for node, k in pairs), strict=True))
+        )
+        costs = _UNARY_SHARE * np.array([own[k] for own, k in zip(unary, labels, strict=True)])
+        for cue, weight in _PAIRWISE.items():
+            points = getattr(chosen, cue)
+            costs += weight * ((points - points.mean(axis=0)) ** 2).sum(axis=1)
+        best = np.argsort(costs, kind="stable")[: min(_EXAMPLES, max(3, len(nodes) // 2))]
+        thing = Thing(best, chosen.boxes[best], chosen.token[best].mean(axis=0))
+        if not any(map(thing.repeats, things)):
+            things.append(thing)
+        if len(things) == MOST_THINGS:
+            break
+        for penalty, (node, label) in zip(penalties, pairs, strict=True):
+            np.maximum(penalty, _PENALTY * _same_as(node, label), out=penalty)
+    return things
+
+
+def _node(scene: Scene, sure: float) -> _Node:
+    """`dino`'s best boxes and the segments. `sure` is `dino`'s mean score in the set."""
+    survey, (rough, scores) = scene.survey, (x[:_ROUGH_BOXES] for x in scene.rough)
+    boxes = np.vstack([rough, survey.boxes])
+    masks = vstack([csr_array(box_coverage(rough, survey.grid)), survey.coverage], "csr")
+    tokens = unit(masks @ survey.tokens)
+    wider = box_coverage(widened(boxes, 0.25, 1 / survey.grid), survey.grid)
+    contrast = 1 - (tokens * unit(wider @ survey.tokens - masks @ survey.tokens)).sum(axis=1)
+    attention = masks @ survey.attention / masks.sum(axis=1).clip(1e-3)
+    cut_off = sides_at_edge(boxes)
+    quality, stability, votes = survey.marks.T
+    # The weights follow a logistic regression of being an object, on the sets of the rankers.
+    of_dino = 4 * scores - 0.5 + 10 * max(sure - 0.6, 0)
+    own = np.append(of_dino, 2 * quality + stability + 0.5 * np.log1p(votes))
+    objectness = own + 4 * attention + 4.5 * contrast + shapes(boxes)[:, 0] - 0.9 * cut_off
+    return _Node(boxes, objectness, tokens, shapes(boxes))
+
+
+def _same_as(node: _Node, label: int) -> np.ndarray:
+    """From 0 to 1: whether each candidate is the chosen one, or another instance of it."""
+    overlapping = (iou(node.boxes, node.boxes[label]) / 0.3 - 1).clip(0, 1)
+    alike = (4 * node.token @ node.token[label] - 2).clip(0, 1)
+    as_large = np.exp(-0.5 * ((node.shape[:, 0] - node.shape[label, 0]) / _SAME_SIZE) ** 2)
+    return np.maximum(overlapping, alike * as_large)
