@@ -130,8 +130,10 @@ function catchUp(photo) {
 
 // The model has learned since the open photo got its boxes, and now has others for it.
 export function hasNewer(photo) {
-  const places = ({ boxes }) => JSON.stringify(boxes.map(({ label, box }) => [label, box]).sort());
-  return photo.latest?.version === photo.version && !folder.unsaved.has(photo) && places(photo.latest) !== places(photo);
+  if (photo.latest?.version !== photo.version || folder.unsaved.has(photo)) return false;
+  const near = ({ box }, other) => box.every((side, k) => Math.abs(side - other.box[k]) < 0.25 * (box[2 + (k % 2)] - box[k % 2]));
+  const { boxes } = photo.latest;
+  return boxes.length !== photo.boxes.length || !boxes.every((one) => photo.boxes.some((other) => near(one, other)));
 }
 
 export function takeNewer(photo) {

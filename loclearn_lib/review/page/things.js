@@ -6,6 +6,15 @@ import { ask, folder, refresh } from "./folder.js";
 const hasExample = (photo) => photo.boxes.some((box) => box.source === "user");
 export const canChoose = () => folder.state.things.length > 0 && !folder.photos.some(hasExample);
 
+// A small thing is shown with a little of what lies around it.
+function closeUp({ number, box }) {
+  const photo = folder.photos[number], frame = framed("photos", photo, [{ box, mask: [], source: "user" }]);
+  const sides = photo.size.map((side) => Math.min(side, 3 * Math.max(box[2] - box[0], box[3] - box[1])));
+  const corner = sides.map((side, k) => Math.min(Math.max((box[k] + box[k + 2] - side) / 2, 0), photo.size[k] - side));
+  frame.setAttribute("viewBox", [...corner, ...sides].join(" "));
+  return frame;
+}
+
 let waiting = false;
 
 // Whether the chosen thing has its first boxes, so that the user can go on.
@@ -24,8 +33,7 @@ export function showThings() {
       $("offers").querySelectorAll("button").forEach((other) => other.setAttribute("aria-pressed", other === made));
       waiting = true;
     };
-    const frames = examples.map(({ number, box }) => framed("thumbnails", folder.photos[number], [{ box, mask: [], source: "user" }]));
-    const made = element("button", { onclick }, element("b", {}, `Box thing ${k + 1}`), ...frames);
+    const made = element("button", { onclick }, element("b", {}, `Box thing ${k + 1}`), ...examples.map(closeUp));
     made.setAttribute("aria-pressed", folder.state.thing === k + 1);
     return made;
   };
