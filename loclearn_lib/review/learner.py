@@ -1,9 +1,10 @@
 """Learning and exporting while the user goes on."""
 
 import io
+import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,14 @@ from loclearn_lib.review.session import Review
 from loclearn_lib.review.summary import summary
 from loclearn_lib.runtime.progress import listener
 from loclearn_lib.runtime.workers import parallel_map, side_process
+
+_LONG_STEP = (
+    3.0  # seconds, which only the large models take. Their work is cached, so none is lost.
+)
+
+
+class _OutdatedError(Exception):
+    """Long learning gives way to a newer edit, which may undo its cause."""
 
 
 class Learner(Thread):
@@ -32,6 +41,7 @@ class Learner(Thread):
         self._woken, self._ending, self._process = Event(), False, side_process()
 
     def wake(self) -> None:
+        self._step.with_name("outdated").touch()
         self._woken.set()
 
     def export(self, **options: Any) -> None:
@@ -55,6 +65,7 @@ class Learner(Thread):
         self.review.model.release_gpu()
         self._failure(partial(self._call, self.review.model.check))  # loads it for the first edit
         while not self._ending:
+            self._step.with_name("outdated").unlink(missing_ok=True)
             self._woken.clear()
             self.problem, self.progress = "", 0.0
             self.problem = self._failure(self._learn)
@@ -62,7 +73,7 @@ class Learner(Thread):
                 if cause := self._failure(partial(self._export, options)):
                     self.exported = {"failure": cause}
                 self.wanted_export = None
-            if not self._ending:
+            if not self._ending and (self.problem or not self.review.stale):
                 self._woken.wait()
 
     def _export(self, options: dict[str, Any]) -> None:
@@ -70,10 +81,11 @@ class Learner(Thread):
         self.exported = summary(Path(self.review.out or ""), self.review.job, result)
 
     def _learn(self) -> None:
-        for progress in self.review.learning(self._call):
-            self.progress = progress
-            if self._woken.is_set():
-                return
+        with suppress(_OutdatedError):
+            for progress in self.review.learning(self._call):
+                self.progress = progress
+                if self._woken.is_set():
+                    return
 
     def _call(self, function: Callable, *arguments: Any) -> Any:
         return self._process.submit(_quietly, partial(function, *arguments), self._step).result()
@@ -93,8 +105,14 @@ class Learner(Thread):
 def _quietly(task: Callable[[], Any], step: Path) -> Any:
     """On one thread, and with no progress bar: the page has its own, which reads `step`."""
 
+    def tell(sentence: str) -> None:
+        seconds = time.time() - step.stat().st_mtime
+        if step.read_bytes() and seconds > _LONG_STEP and step.with_name("outdated").exists():
+            raise _OutdatedError
+        step.write_text(sentence, "utf-8", errors="replace")
+
     def told(_: int) -> Any:
-        listener.set(partial(step.write_text, encoding="utf-8"))
+        listener.set(tell)
         return task()
 
     tqdm.set_lock(RLock())  # its own is a semaphore, which a killed process would leave behind

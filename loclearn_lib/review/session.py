@@ -18,7 +18,7 @@ from loclearn_lib.localization.result import Result
 from loclearn_lib.review.accuracy import Accuracy, Forecast, estimate, tally
 from loclearn_lib.review.opening import opened_store, require_photos, require_unchanged
 from loclearn_lib.runtime.errors import InputError
-from loclearn_lib.tool.corrections import Correction, Draw, edit_count, renamed
+from loclearn_lib.tool.corrections import Correction, Draw, edit_count, renamed, withdrawn
 from loclearn_lib.tool.job import Job, open_proposals, with_names
 from loclearn_lib.tool.memory import Memory
 from loclearn_lib.tool.methods import shipped_masks
@@ -208,8 +208,13 @@ class Review:
         with self._lock:
             if not (self.job.needs_thing(self._corrections) and 1 <= thing <= len(self.job.things)):
                 raise InputError(f"there is no thing {thing} to choose")
-            job, other = replace(self.job, thing=thing), thing != max(self.job.thing, 1)
-            self._renew(job, proposals=dict.fromkeys(job.photos, ()) if other else {})
+            job = replace(self.job, thing=thing)
+            if thing == max(self.job.thing, 1):
+                self._renew(job)
+            else:
+                self._renew(
+                    job, proposals=dict.fromkeys(job.photos, ()), edits=withdrawn(self._edits)
+                )
 
     def rename(self, old: str, new: str) -> None:
         """Give a class another name, in every photo."""

@@ -70,6 +70,12 @@ def renamed(instances: Sequence[Instance], names: Mapping[str, str]) -> tuple[In
     return tuple(replace(i, label=names.get(i.label, i.label)) for i in instances)
 
 
+def withdrawn(edits: Corrections) -> dict[str, Correction]:
+    """After the choice of another thing: that a photo had none of the earlier one says nothing now."""
+    said = {key: edit for key, edit in edits.items() if edit.finished or edit.rejected}
+    return {key: Correction(edit.kept, version=edit.version + 1) for key, edit in said.items()}
+
+
 def edit_count(edits: Corrections) -> int:
     """It grows with every edit, so it tells whether a model or a file is behind them."""
     return sum(edit.version for edit in edits.values())

@@ -12,7 +12,13 @@ from loclearn_lib.data.reading import Labels
 from loclearn_lib.export.output import MODEL
 from loclearn_lib.localization.result import Result
 from loclearn_lib.runtime.errors import InputError, Note, Notes
-from loclearn_lib.tool.corrections import Correction, Corrections, edit_count, read_corrections
+from loclearn_lib.tool.corrections import (
+    Correction,
+    Corrections,
+    edit_count,
+    read_corrections,
+    withdrawn,
+)
 from loclearn_lib.tool.identity import stamp
 from loclearn_lib.tool.job import Job, with_names
 from loclearn_lib.tool.memory import Memory, note_kept, note_unused, without_negatives
@@ -140,6 +146,12 @@ def label_photos(
             renames={},
             given=_given(job, {} if fresh else memory.job.given, given, notes.add),
         )
+        other = thing and thing != max(memory.job.thing, 1) and job.needs_thing(memory.edits)
+        if other and (again := withdrawn(memory.edits)):
+            memory = replace(memory, edits=memory.edits | again)
+            notes.add(
+                f"What the review said of another thing no longer counts, in {len(again):,} of the photos."
+            )
         corrections = job.by_name(job.given) | job.by_name(memory.edits)
         # A class keeps its number for as long as the folder is about the same things.
         same = not fresh and using is None and job.by_folder == earlier.by_folder

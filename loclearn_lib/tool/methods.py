@@ -1,5 +1,6 @@
 """The ways to find boxes, and the parameters that ship for each."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,7 +50,9 @@ def shipped_masks(path: Path | str | None = None) -> "MaskLocalizer":
         raise InputError(f"finding every instance needs PyTorch and transformers; {DEEP_HINT}")
     from loclearn_lib.masks import MaskLocalizer
 
-    (model := MaskLocalizer.load(path or _SHIPPED / "masks.npz")).check()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # transformers asks for widgets
+        (model := MaskLocalizer.load(path or _SHIPPED / "masks.npz")).check()
     return model
 
 

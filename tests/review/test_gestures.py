@@ -82,6 +82,13 @@ def test_a_second_accept_does_not_reach_the_next_photo(page, said, by_key):
     assert said() == {"a.png": [("bee", *FOUND)]}
 
 
+def test_boxes_that_were_just_called_wrong_cannot_be_accepted(page, said):
+    page.wait_for_timeout(2 * LOOK)
+    press(page, "t", "Enter")
+    expect(page.locator("#hint")).to_contain_text("First click the thing")
+    assert not said()
+
+
 def test_a_double_click_saves_one_box(page, said):
     click(page, 30, 20, count=2)
     assert said() == {"a.png": [("bee", 27, 17, 33, 23)]}

@@ -92,6 +92,8 @@ def test_a_whole_job_with_a_kill(browser, start, demo, tmp_path):
     for name in ("c.jpg", "d.jpg"):
         open_photo(page, name)
         add_class(page, "perch")
+        if name == "c.jpg":
+            page.get_by_text("They have none").click()
         drag(page, (4, 4), (40, 40))
         accept(page)
     expect(page.locator("#accuracy")).to_have_text("Every photo is finished.")

@@ -1,15 +1,17 @@
 """The page's one path, from the choice of a thing to the export; and the habits of a web page."""
 
 import threading
+import time
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from pointing import accept, drag, open_photo, press
+from pointing import accept, add_class, drag, open_photo, press
 from stand_in import OTHER, StandIn
 
 from loclearn_lib import InputError, label_photos, load
-from loclearn_lib.review import Review, serve
+from loclearn_lib.review import Review, learner, serve
+from loclearn_lib.runtime.progress import report
 
 
 @pytest.fixture
@@ -39,7 +41,37 @@ def test_a_folder_goes_from_the_wrong_thing_to_an_export_that_reports(browser, o
             "yolo detect train",
         ):
             expect(page.locator("#exported")).to_contain_text(words)
-    assert set(pd.read_csv(out / "boxes.csv").xmin) == {OTHER[0]}
+    assert pd.read_csv(out / "boxes.csv").query("source == 'user'").xmin.tolist() == [OTHER[0]] * 3
+
+
+def test_what_was_said_of_one_thing_does_not_hold_for_another(page, out):
+    open_photo(page, "a.png")
+    accept(page, "e")
+    expect(page.locator("#finished")).to_contain_text("1 of 5")
+    page.click("#step-things")
+    page.get_by_text("Box thing 2").click()
+    expect(page.locator("#grid")).to_be_visible()
+    press(page, "z")
+    expect(page.locator("#finished")).to_contain_text("0 of 5")
+    expect(page.locator(f'.card rect.model[x="{OTHER[0]}"]')).to_have_count(5)
+
+
+def test_another_thing_in_a_later_run_opens_the_empty_photos_again(out):
+    with Review.open(out) as review:
+        review.correct("a.png", [], finished=True)
+    found = label_photos(out.parent / "photos", out=out, thing=2, jobs=1)
+    assert [tuple(box) for box in found.boxes] == [OTHER] * 5
+
+
+def test_a_new_class_opens_the_finished_photos_again_and_outlasts_a_reload(page):
+    open_photo(page, "a.png")
+    accept(page)
+    add_class(page, "wasp")
+    page.get_by_text("Check them again").click()
+    expect(page.locator("#finished")).to_contain_text("0 of 5")
+    expect(page.locator("#saved")).to_contain_text("Saved")
+    page.reload()
+    expect(page.locator("#classes [aria-pressed=true]")).to_have_text("wasp")
 
 
 def test_masks_without_a_format_that_holds_them_are_refused(page):
@@ -111,24 +143,28 @@ def test_a_stale_address_and_a_missing_photo_get_a_sentence(page, out):
     )
 
 
-def test_long_learning_says_what_it_is_at(page, monkeypatch):
-    from loclearn_lib.review.learner import _quietly
-    from loclearn_lib.runtime.progress import report
+def test_long_learning_says_what_it_is_at_and_gives_way_to_an_undo(page, monkeypatch):
+    learn, steps = StandIn.learn, []
 
-    seen, learn = threading.Event(), StandIn.learn
-
-    def slowly(*arguments, **options):
-        report("Looking closely at photo 2 of 5")
-        seen.wait(20)
+    def slowly(*arguments, pins, **options):
+        for step in range(300 * any(entry.instances for entry in pins)):
+            report("Looking closely at photo 2 of 5")
+            steps.append(step)
+            time.sleep(0.1)
         return learn(*arguments, **options)
 
+    def here(self, function, *arguments):
+        return learner._quietly(lambda: function(*arguments), self._step)
+
     monkeypatch.setattr(StandIn, "learn", slowly)
-    call = "loclearn_lib.review.learner.Learner._call"
-    monkeypatch.setattr(call, lambda self, f, *x: _quietly(lambda: f(*x), self._step))
+    monkeypatch.setattr(learner, "_LONG_STEP", 0.05)
+    monkeypatch.setattr(learner.Learner, "_call", here)
     open_photo(page, "a.png")
     drag(page, (4, 4), (12, 12))
     expect(page.locator("#learning")).to_contain_text("photo 2 of 5")
-    seen.set()
+    press(page, "z")
+    expect(page.locator("#learning")).to_have_text("", timeout=60_000)
+    assert len(steps) < 300
 
 
 def test_a_class_is_renamed_throughout(page):

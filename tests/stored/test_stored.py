@@ -66,6 +66,16 @@ def test_a_model_of_format_2_gives_the_same_boxes(name, windows_as_then):
     assert load(SECOND / f"{name}.npz").locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
 
 
+@pytest.mark.deep
+def test_a_model_of_label_finds_its_objects_also_when_saved_again(copy, demo):
+    """It was learned from two pins in these photos, and found the object in all four."""
+    fish = demo.test_sets[0].first(4)
+    load(SECOND / "masks.npz").save("again.npz")
+    for file in (SECOND / "masks.npz", "again.npz"):
+        assert list((model := load(file)).concepts) == ["fish"]
+        assert model.locate(fish).score(fish).corloc == 100
+
+
 @pytest.mark.parametrize("path", [FIRST / "classic.npz", SECOND / "pruning.npz"])
 def test_its_proposer_scores_as_it_did(path):
     model, then = load(path), np.load(SECOND / "windows.npz")

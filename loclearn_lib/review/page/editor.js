@@ -55,9 +55,9 @@ async function add({ box, mask = [] }, label = newClass()) {
 // What was said of the earlier thing would go on teaching it, so it goes.
 async function startOver(made) {
   const earlier = (one) => one.label === made.label, yours = (one) => earlier(one) && one.source === "user";
-  const said = folder.photos.filter((x) => x !== folder.open && (x.instead || x.boxes.some(yours) || x.rejected.some(earlier)));
-  const worked = said.filter((photo) => !photo.instead && photo.boxes.some(yours));
-  const text = `You have boxes of “${made.label}” in ${counted(worked.length, "other photo")}. Undo brings them back.`;
+  const said = folder.photos.filter((x) => x !== folder.open && (x.instead || x.finished || x.boxes.some(yours) || x.rejected.some(earlier)));
+  const worked = said.filter((photo) => !photo.instead && (photo.finished || photo.boxes.some(yours)));
+  const text = `You have worked on “${made.label}” in ${counted(worked.length, "other photo")}. If you remove those boxes, the photos come up again. Undo brings all back.`;
   const answer = worked.length ? await question("Are your other boxes of the wrong thing too?", [element("p", {}, text)], ["Remove them", "Keep them"]) : "Remove them";
   if (!answer) return;
   const without = (boxes) => boxes.filter((one) => !earlier(one));
@@ -147,6 +147,7 @@ function previous() {
 // Decided when the key is pressed, since that is when the user saw the photo or did not.
 function leaving(action, needsLook = false) {
   if (segmenting) hint("One moment: the object that you clicked is still being found.");
+  else if (needsLook && turning) hint("First click the thing that you mean, or press Esc.");
   else if (!needsLook || performance.now() - shownAt > LEAST_LOOK) inTurn(action);
 }
 
@@ -155,8 +156,8 @@ function finish(boxes, rejected) {
   next();
 }
 
-export function turn() {
-  turning = !turning;
+export function turn(on = !turning) {
+  turning = on;
   select(null);
   hint(turning ? "Click the thing that you mean, or drag a box around it." : "");
 }
@@ -220,7 +221,7 @@ export const editorActions = {
     ["Enter", "Accept, and next photo", () => leaving(() => finish(folder.open.boxes, folder.open.rejected), true)],
     ["e", "No object here", () => leaving(() => finish([], refusing(folder.open.boxes)), true)],
     ["n", "Skip", () => leaving(next)],
-    ["t", "Wrong thing boxed", queued(turn)],
+    ["t", "Wrong thing boxed", queued(() => turn())],
     ["Escape", "Back", () => leaving(back)],
   ],
   "box-actions": [

@@ -21,5 +21,9 @@ function travel(from, to, side) {
   return step[0].photo;
 }
 
+export function forget() {
+  done.length = undone.length = 0;
+}
+
 export const undo = () => travel(done, undone, "before");
 export const redo = () => travel(undone, done, "after");

@@ -1,7 +1,7 @@
 // The page's steps, its address, its header and its keys.
 
 import { advice, quality } from "./advice.js";
-import { chooseClass } from "./classes.js";
+import { chooseClass, recallClasses } from "./classes.js";
 import { drawConflict, inConflict } from "./dialogs.js";
 import { $, counted, element } from "./drawing.js";
 import { arrow, drawEditor, editorActions, historyActions, inTurn, open, startEditor, turn } from "./editor.js";
@@ -67,15 +67,13 @@ function drawHeader() {
   say("saved", stuck ? "Not saved" : unsaved.size ? "Saving…" : state.unwritten ? "Saved, not yet exported" : "Saved");
   $("saved").classList.toggle("unsaved", !!stuck);
   const share = state.learning ? `${Math.floor(100 * state.learning)}% ` : "";
-  say("learning", state.problem || trouble || state.learning === null ? "" : `Learning… ${share}${state.step.slice(0, 40)}`);
+  say("learning", state.problem || trouble || state.learning === null ? "" : state.step ? `${share}${state.step}` : `Learning… ${share}`);
   const [sentence, done] = advice();
   say("accuracy", quality());
   say("advice", sentence);
   say("go", done ? "Export" : "Check the next photo");
   $("go").hidden = screen === "editor" && !done;
   $("guide").hidden = screen === "things";
-  $("step-things").disabled = !canChoose();
-  $("step-things").title = canChoose() ? "" : "Your boxes say what is meant. To change that, open a photo and press “Wrong thing boxed”.";
   $("step-things").ariaCurrent = screen === "things" ? "step" : null;
   $("step-photos").ariaCurrent = screen === "things" ? null : "step";
 }
@@ -87,6 +85,11 @@ function go(toThings, photo = null) {
   choosing = toThings;
   open(photo);
   render();
+}
+
+function pointItOut() {
+  go(false, folder.open ?? inOrder()[0] ?? folder.photos[0]);
+  turn(true);
 }
 
 function followAddress() {
@@ -123,13 +126,10 @@ function addButtons() {
     }
   }
   $("go").onclick = nextStep;
-  $("step-things").onclick = () => go(true);
+  $("step-things").onclick = () => (canChoose() ? go(true) : pointItOut());
   $("step-photos").onclick = () => go(false);
   $("step-export").onclick = openExport;
-  $("show-it").onclick = () => {
-    go(false, inOrder()[0] ?? folder.photos[0]);
-    turn();
-  };
+  $("show-it").onclick = pointItOut;
   // Or Enter would press again the button that was clicked last.
   addEventListener("click", ({ detail, target }) => detail && !target.closest("dialog") && target.closest("button, summary")?.blur(), true);
 }
@@ -139,6 +139,7 @@ const pause = () => new Promise((wake) => setTimeout(wake, 700));
 stored(() => sessionStorage.setItem("loclearn token", new URL(document.baseURI).pathname.split("/")[1]));
 changes.addEventListener("change", render);
 for (await refresh(); !folder.state; await refresh()) await pause();
+recallClasses();
 addButtons();
 startGrid(open);
 startEditor();

@@ -1,7 +1,9 @@
 // The first step, in a folder that has no example yet: which of the things that it shares is meant.
 
+import { question } from "./dialogs.js";
 import { $, element, framed } from "./drawing.js";
 import { ask, folder, refresh } from "./folder.js";
+import { forget } from "./history.js";
 
 const hasExample = (photo) => photo.boxes.some((box) => box.source === "user");
 export const canChoose = () => folder.state.things.length > 0 && !folder.photos.some(hasExample);
@@ -28,7 +30,12 @@ export function showThings() {
   waiting = false;
   const offer = (examples, k) => {
     const onclick = async () => {
-      await ask("POST", "thing", { number: k + 1 }).catch((error) => (folder.trouble = error));
+      try {
+        await ask("POST", "thing", { number: k + 1 });
+      } catch (error) {
+        return question("That did not work", [element("p", {}, `The thing was not changed: ${error.message}.`)], ["OK"]);
+      }
+      forget(); // or Undo would bring back the boxes of the earlier thing
       await refresh();
       $("offers").querySelectorAll("button").forEach((other) => other.setAttribute("aria-pressed", other === made));
       waiting = true;
