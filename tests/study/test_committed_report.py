@@ -60,6 +60,8 @@ def test_the_readmes_findings_are_the_reports(report):
         f"{speed['centroid']:.0f} times as fast at 100",
         f"{speed['centroid_large']:.0f} times as fast at 1,000",
         f"{detectors['structured']:.3f} against {detectors['plain binary']:.3f}",
+        f"mean AP50 of {report.table('instances_ap50')['3 pinned']['mean']:.0f}]",
+        f"and {report.table('instances_things')['AP50']['mean']:.0f} from one choice",
         f"reach {detectors['best']:.3f}",
         f"{raccoons['dino']:.1f} on 200 web photos",
         f"central box scores {raccoons['centre']:.1f}",
