@@ -29,8 +29,9 @@ class StandIn(Localizer):
     concepts: dict = field(default_factory=dict)
     slowness = 0.0  # of a click, in seconds
 
-    def learn(self, photos, label, thing=None, **examples):
-        idea = Idea(tuple(map(int, thing[0].instances[0].box))) if thing else Idea()
+    def learn(self, photos, label, thing=None, checked=(), **examples):
+        shown = [i.box for entry in thing or checked for i in entry.instances]
+        idea = Idea(OTHER if OTHER in shown else FOUND)
         return self.but(concepts=self.concepts | {label: idea})
 
     def things(self, photos):

@@ -41,7 +41,7 @@ def test_a_folder_goes_from_the_wrong_thing_to_an_export_that_reports(browser, o
             "yolo detect train",
         ):
             expect(page.locator("#exported")).to_contain_text(words)
-    assert pd.read_csv(out / "boxes.csv").query("source == 'user'").xmin.tolist() == [OTHER[0]] * 3
+    assert pd.read_csv(out / "boxes.csv").xmin.tolist() == [OTHER[0]] * 5
 
 
 def test_what_was_said_of_one_thing_does_not_hold_for_another(page, out):

@@ -40,7 +40,7 @@ def test_a_rerun_keeps_all_that_its_flags_do_not_change(run, capsys):
     paint(Path("photos/without/z.png"), 9)
     assert run("--class Bee --pin pins.csv --negatives photos/without --min-score 0.5") == 0
     with Review.open("out") as review:
-        name = review.draw(np.random.default_rng(3))
+        name = review.draw()
         review.correct(name, review.boxes(name), finished=True)
         review.export(["coco", "yolo"], masks=True, val=0.4)
     files = {
