@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from loclearn_lib.data.blank import is_blank
 from loclearn_lib.runtime.errors import InputError, Note
 from loclearn_lib.tool.corrections import Corrections
 from loclearn_lib.tool.job import Job
@@ -26,6 +27,7 @@ def with_things(
     if not (job.thing and job.things):
         unfinished = [n for n in job.photos if n not in corrections or not corrections[n].finished]
         found = model.things(job.dataset(unfinished)) if unfinished else []
+        found = [thing for thing in found if not is_blank(thing[0].photo)]
         job = replace(
             job, things=tuple({job.key(e.name): e.instances[0] for e in x} for x in found)
         )

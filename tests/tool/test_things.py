@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from PIL import Image
 from stand_in import FOUND, OTHER, install, paint
 
 from loclearn_lib.cli import main
@@ -44,6 +45,12 @@ def test_a_pin_takes_the_place_of_the_things(label, tmp_path, capsys):
     assert label("--pin", "pin.csv") == {FOUND, (1, 2, 30, 20)}
     assert not (tmp_path / "out/things.csv").exists()
     assert label("--thing", "2") == 2 and "nothing else says" in capsys.readouterr().err
+
+
+def test_blank_photos_offer_no_thing(label, tmp_path):
+    for path in tmp_path.glob("photos/*"):
+        Image.new("RGB", (64, 48)).save(path)
+    assert label() == set() and not (tmp_path / "out/things.csv").exists()
 
 
 @pytest.mark.parametrize(("number", "cause"), [("0", "from 1 to 4"), ("3", "no thing 3")])
