@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from skimage.segmentation import watershed
 
 from loclearn_lib.boxes import area, intersection, iou
-from loclearn_lib.masks.concept import KINDS, Concept
+from loclearn_lib.masks.concept import Concept
 from loclearn_lib.masks.layout import MOVES, SHIFTS, around, shifted
 from loclearn_lib.masks.scenery import box_coverage
 from loclearn_lib.masks.scenes import Scene
@@ -51,9 +51,10 @@ def candidates(concept: Concept, scene: Scene, evidence: np.ndarray) -> Candidat
 
     kinds = np.repeat(np.arange(len(found)), list(map(len, found)))
     boxes = shifted(np.vstack(found), concept.trust.corrections[kinds])
-    others = [csr_array(box_coverage(some, survey.grid)) for some in (rough, *found[3:])]
-    others.insert(KINDS.index("peak") - 1, under_peaks)
-    coverage = vstack(others, "csr")
+    under_rough, *under_climbed = (
+        csr_array(box_coverage(some, survey.grid)) for some in (rough, *found[3:])
+    )
+    coverage = vstack([under_rough, under_peaks, *under_climbed], "csr")
     descriptors = coverage @ survey.tokens / coverage.sum(axis=1)[:, None].clip(1e-6)
     return CandidateMasks(
         boxes,

@@ -26,10 +26,8 @@ _MOST_SHOWN = {1: 60, 2: 60, 4: 30}  # photos with a user's boxes in memory, by 
 _OTHERS = 30  # photos from which the set adds its own examples
 _FOR_THINGS, _SCOUTED, _NEGATIVES = 20, 10, 20
 _SCOUTED_SCORE = 0.2
-_CROWD, _UNSEEN = (
-    2.5,
-    2 / 3,
-)  # with so many objects a photo, some are smaller than those that were seen
+_CROWD = 2.5  # objects a photo, from which the smallest go unseen
+_UNSEEN = 2 / 3  # their size, against those that were seen
 
 
 class Said(NamedTuple):

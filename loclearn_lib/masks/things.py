@@ -63,15 +63,13 @@ def shared_things(scenes: Sequence[Scene]) -> list[Thing]:
         unary = [penalty - node.objectness for penalty, node in zip(penalties, nodes, strict=True)]
         labels = solve(DistanceCRF(unary, cues, weights), "centroid").labels
         pairs = list(zip(nodes, labels, strict=True))
-        chosen = _Node(
-            *map(np.array, zip(*([x[k] for x in node] for node, k in pairs), strict=True))
-        )
+        boxes = np.array([node.boxes[k] for node, k in pairs])
+        chosen = {cue: np.array([getattr(node, cue)[k] for node, k in pairs]) for cue in _PAIRWISE}
         costs = _UNARY_SHARE * np.array([own[k] for own, k in zip(unary, labels, strict=True)])
-        for cue, weight in _PAIRWISE.items():
-            points = getattr(chosen, cue)
-            costs += weight * ((points - points.mean(axis=0)) ** 2).sum(axis=1)
+        for cue, points in chosen.items():
+            costs += _PAIRWISE[cue] * ((points - points.mean(axis=0)) ** 2).sum(axis=1)
         best = np.argsort(costs, kind="stable")[: min(_EXAMPLES, max(3, len(nodes) // 2))]
-        thing = Thing(best, chosen.boxes[best], chosen.token[best].mean(axis=0))
+        thing = Thing(best, boxes[best], chosen["token"][best].mean(axis=0))
         if not any(map(thing.repeats, things)):
             things.append(thing)
         if len(things) == MOST_THINGS:

@@ -33,7 +33,9 @@ def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
 
     Where people only ride or stand by, the photos share their horses and bicycles too.
     """
-    shown = [(entry, entry.boxes(PERSON)) for entry in _with_people(folder, data)]
+    shown = [
+        (entry, entry.boxes(PERSON)) for entry in members(_untested(folder, data), PERSON, ANY)
+    ]
     alone = [(e, boxes) for e, boxes in shown if area(boxes).max() == area(e.boxes()).max()]
     return _as_sets(PERSON, ANY, alone[:_PEOPLE])
 
@@ -41,8 +43,7 @@ def people(folder: Path | str, data: StudyData) -> list[PhotoSet]:
 def heads(folder: Path | str, data: StudyData) -> list[PhotoSet]:
     """A part that is meant instead of its whole: the first photos with a box on every person's head."""
     root, found = find_data(folder)[1], []
-    tested = {photo for photo_set in data.test_sets for photo in photo_set.photos}
-    for entry in (entry for entry in read_data(root) if entry.photo not in tested):
+    for entry in _untested(folder, data):
         marked = ElementTree.parse(root / "Annotations" / f"{entry.photo.id}.xml")
         corners = marked.findall("object/part[name='head']/bndbox")
         boxes = np.array([[float(box.findtext(side, "")) for side in _CORNERS] for box in corners])
@@ -51,11 +52,10 @@ def heads(folder: Path | str, data: StudyData) -> list[PhotoSet]:
     return _as_sets(PERSON, "head", found[:_HEADS])
 
 
-def _with_people(folder: Path | str, data: StudyData) -> list[Annotated]:
-    """Less the photos of the test sets."""
+def _untested(folder: Path | str, data: StudyData) -> list[Annotated]:
+    """The folder's photos, less those of the test sets."""
     tested = {photo for photo_set in data.test_sets for photo in photo_set.photos}
-    shown = members(read_data(find_data(folder)[1]), PERSON, ANY)
-    return [entry for entry in shown if entry.photo not in tested]
+    return [entry for entry in read_data(find_data(folder)[1]) if entry.photo not in tested]
 
 
 def _is_large(boxes: np.ndarray, entry: Annotated) -> bool:

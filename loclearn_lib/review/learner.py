@@ -18,9 +18,8 @@ from loclearn_lib.review.summary import summary
 from loclearn_lib.runtime.progress import listener
 from loclearn_lib.runtime.workers import parallel_map, side_process
 
-_LONG_STEP = (
-    3.0  # seconds, which only the large models take. Their work is cached, so none is lost.
-)
+# In seconds. Only the large models take so long, and their work is cached, so none is lost.
+_LONG_STEP = 3.0
 
 
 class _OutdatedError(Exception):

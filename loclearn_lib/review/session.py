@@ -209,7 +209,7 @@ class Review:
             if not (self.job.needs_thing(self._corrections) and 1 <= thing <= len(self.job.things)):
                 raise InputError(f"there is no thing {thing} to choose")
             job = replace(self.job, thing=thing)
-            if thing == max(self.job.thing, 1):
+            if thing == self.job.boxed_thing:
                 self._renew(job)
             else:
                 self._renew(
@@ -225,14 +225,14 @@ class Review:
             others = {*self.classes, *self.job.declared} - {old}
             if old not in self.classes or class_name(new) in map(class_name, others):
                 raise InputError(f"there must be a class {old!r}, and none called {new!r}")
-            names, sample = {old: new}, self._store.read("sample")
+            names = {old: new}
+            memory = Memory(self.job, self._edits, self._store.read("sample")).renamed(old, new)
             pending = {then: names.get(now, now) for then, now in self.job.renames.items()}
-            edits = {key: edit.renamed(names) for key, edit in self._edits.items()}
             self._renew(
-                replace(self.job.renamed(names), renames=names | pending),
+                replace(memory.job, renames=names | pending),
                 proposals={name: renamed(shown, names) for name, shown in self._proposals.items()},
-                edits={key: replace(x, version=x.version + 1) for key, x in edits.items()},
-                sample={k: x._replace(shown=renamed(x.shown, names)) for k, x in sample.items()},
+                edits={key: replace(x, version=x.version + 1) for key, x in memory.edits.items()},
+                sample=memory.sample,
             )
             self.model = with_names(self.model, names)
 

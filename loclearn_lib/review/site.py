@@ -5,6 +5,7 @@ import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class Site:
             for thing in self.review.job.offered()
         ]
         self.last_click: object = None
+        self._outlook = lru_cache(maxsize=1)(self._outlook_at)
         self._tickets: dict[str, float] = {}  # with the time at which each ends
 
     def ticket(self) -> str:
@@ -61,6 +63,13 @@ class Site:
             "instead": correction.instead,
         }
 
+    def _outlook_at(self, _revision: int) -> dict[str, Any]:
+        """Both go through every photo, and most polls find the review as it was."""
+        return {
+            "queue": [self.numbers[name] for name in self.review.queue(_QUEUED)],
+            "accuracy": self.review.accuracy(whole=True)._asdict(),
+        }
+
     def state(self, since: int) -> dict[str, Any]:
         review, work, job = self.review, self.learner, self.review.job
         # Before the photos, so that the page never takes old boxes for the last ones.
@@ -77,8 +86,7 @@ class Site:
             "by_folder": job.by_folder,
             "things": self.things,
             "thing": job.thing,
-            "queue": [self.numbers[name] for name in review.queue(_QUEUED)],
-            "accuracy": review.accuracy(whole=True)._asdict(),
+            **self._outlook(review.revision),
             "options": {"formats": job.formats, "masks": job.masks, "val": job.val},
             "exporting": exporting,
             "exported": work.exported,

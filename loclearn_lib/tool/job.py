@@ -51,7 +51,7 @@ class Job:
     val: float = 0.0
     # What the photos share, while the user has given no box: an example in some photos, by `key`.
     things: tuple[dict[str, Instance], ...] = ()
-    thing: int = 0  # the number of the chosen one; until there is one, the first is labelled
+    thing: int = 0  # the number of the chosen one; 0 until there is one
     renames: dict[str, str] = field(default_factory=dict)  # that the folder's files do not have yet
 
     def dataset(self, names: Iterable[str]) -> Dataset:
@@ -89,6 +89,11 @@ class Job:
             declared=tuple(dict.fromkeys(map(new, self.declared))),
         )
 
+    @property
+    def boxed_thing(self) -> int:
+        """The chosen one's number, or else the first's."""
+        return self.thing or 1
+
     def offered(self) -> list[Dataset]:
         """The `things`, each with its clearest example first."""
         names = {self.key(name): name for name in self.photos}
@@ -108,7 +113,7 @@ class Job:
         turned = any(correction.instead for correction in corrections.values())
         model = model.but(concepts=model.concepts if self.using and not turned else {})
         things = self.offered() if self.needs_thing(corrections) else []
-        thing = things[max(self.thing, 1) - 1] if things else None
+        thing = things[self.boxed_thing - 1] if things else None
         for kind in kinds:
             photos = self.dataset(self.groups.get(kind, self.photos))
             known = [(e, corrections[e.name]) for e in photos if e.name in corrections]

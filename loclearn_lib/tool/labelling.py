@@ -146,7 +146,7 @@ def label_photos(
             renames={},
             given=_given(job, {} if fresh else memory.job.given, given, notes.add),
         )
-        other = thing and thing != max(memory.job.thing, 1) and job.needs_thing(memory.edits)
+        other = thing and thing != memory.job.boxed_thing and job.needs_thing(memory.edits)
         if other and (again := withdrawn(memory.edits)):
             memory = replace(memory, edits=memory.edits | again)
             notes.add(

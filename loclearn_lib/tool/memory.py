@@ -79,7 +79,7 @@ class Memory:
             model,
             polygons=job.masks,
             job=self.as_json(out),
-            things=Things(job.offered(), max(job.thing, 1)),
+            things=Things(job.offered(), job.boxed_thing),
         )
 
     def as_json(self, out: Path) -> dict[str, Any]:
