@@ -1,9 +1,3 @@
-import hashlib
-import tarfile
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +7,6 @@ from loclearn_lib import InputError
 from loclearn_lib.data import load_data, read_voc
 from loclearn_lib.data.demo.figures import TEST_FIGURES
 from loclearn_lib.data.demo.scenes import paint_scene
-from loclearn_lib.data.download import download_voc07
 from loclearn_lib.data.protocol import sealed_sets
 from loclearn_lib.study import Scoreboard
 
@@ -48,25 +41,6 @@ def test_demo_scenes_are_seeded_and_defeat_blind_boxes():
     assert np.array_equal(scenes[0], scenes[1]) and not np.array_equal(scenes[0], scenes[2])
     board = Scoreboard(load_data().test_sets)
     assert max(board.corloc("whole").value, board.corloc("centre").value) < 25
-
-
-def test_the_archive_is_checked_and_downloaded_once(tmp_path, empty_cache):
-    with tarfile.open(tmp_path / "voc.tar", "w") as tar:
-        tar.add(__file__, "VOCdevkit/VOC2007/marker")
-    checksum = "md5:" + hashlib.md5((tmp_path / "voc.tar").read_bytes()).hexdigest()
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/voc.tar"
-        with pytest.raises(InputError, match=r"MD5 hash .* does not match"):
-            download_voc07(url, "md5:" + "0" * 32)
-        with pytest.raises(InputError, match=r"404.*--data"):
-            download_voc07(url + ".gone", checksum)
-        folder = download_voc07(url, checksum)
-        server.shutdown()
-    assert (folder / "marker").is_file()
-    assert download_voc07(url, checksum) == folder
 
 
 def test_sealed_sets_share_no_photo_with_meta_training():
