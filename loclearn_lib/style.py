@@ -5,4 +5,4 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW, GREY = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#7F8794",
 )  # fmt: skip
 BLACK = "#000000"
-WIDTH = 9  # inches, for a figure as wide as the page
+WIDTH = 5.4  # inches: narrow, so that a phone shows text of 10 points at a size that can be read

@@ -8,11 +8,11 @@ from loclearn_lib.runtime.cache import cache_dir
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.files import made
 
-_URL = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar"
+VOC07_URL = "https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar"
 _CHECKSUM = "md5:c52e279531787c972589f7e41ab4ae64"
 
 
-def download_voc07(url: str = _URL, checksum: str = _CHECKSUM) -> Path:
+def download_voc07(url: str = VOC07_URL, checksum: str = _CHECKSUM) -> Path:
     """The folder of VOC2007 trainval, downloaded, checked and unpacked unless it is there."""
     downloads = cache_dir() / "voc07-download"
     folder = downloads / "VOC2007"

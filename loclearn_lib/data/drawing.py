@@ -33,12 +33,12 @@ class Panel(NamedTuple):
     title: str = ""
 
 
-def gallery(rows: Sequence[Sequence[Panel]]) -> Figure:
-    """Rows of panels, which may differ in length, under one legend."""
+def gallery(rows: Sequence[Sequence[Panel]], width: float = WIDTH) -> Figure:
+    """Rows of panels, which may differ in length, under one legend. `width` is in inches."""
     columns = max(map(len, rows))
-    height = 0.4 + len(rows) * (0.8 * WIDTH / columns + 0.25)
+    height = 0.4 + len(rows) * (0.8 * width / columns + 0.4)
     figure, grid = plt.subplots(
-        len(rows), columns, figsize=(WIDTH, height), squeeze=False, layout="constrained"
+        len(rows), columns, figsize=(width, height), squeeze=False, layout="constrained"
     )
     legend: dict[str, Line2D] = {}
     for panels, row in zip(rows, grid, strict=True):
@@ -47,7 +47,10 @@ def gallery(rows: Sequence[Sequence[Panel]]) -> Figure:
         for panel, axes in zip(panels, row, strict=False):
             legend |= draw_panel(axes, panel)
     figure.legend(
-        legend.values(), legend.keys(), loc="outside upper center", ncols=min(len(legend), 6)
+        legend.values(),
+        legend.keys(),
+        loc="outside upper center",
+        ncols=min(len(legend), int(width / 1.5)),
     )
     return figure
 
@@ -57,7 +60,7 @@ def contact_sheet(panels: Sequence[Panel]) -> Figure:
     if not panels:
         raise InputError("there are no photos to draw")
     titled = [panel._replace(title=panel.title[-32:]) for panel in panels]
-    plt.close(figure := gallery([titled[k : k + 4] for k in range(0, len(titled), 4)]))
+    plt.close(figure := gallery([titled[k : k + 4] for k in range(0, len(titled), 4)], width=9))
     return figure
 
 
@@ -66,7 +69,7 @@ def draw_panel(axes: Axes, panel: Panel) -> dict[str, Line2D]:
     width, height = panel.photo.size
     axes.imshow(panel.photo.pixels(), extent=(0, width, height, 0))
     axes.set_axis_off()
-    axes.set_title(panel.title, fontsize=8.5, parse_math=False)
+    axes.set_title(panel.title, fontsize=9.5, parse_math=False)
     legend: dict[str, Line2D] = {}
     crowded = any(np.size(layer) > 4 * 5 for layer in list(panel.layers.values())[1:])
     for (name, layer), (colour, dashes) in zip(panel.layers.items(), cycle(_LINES)):

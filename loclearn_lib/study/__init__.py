@@ -2,6 +2,7 @@
 
 from loclearn_lib.data.drawing import Panel, draw_panel, gallery
 from loclearn_lib.study.chapter import Chapter
+from loclearn_lib.study.claims import Difference
 from loclearn_lib.study.comparison import compare
 from loclearn_lib.study.detection_board import DetectionBoard
 from loclearn_lib.study.pages import claims_table, evidence_link
@@ -15,12 +16,14 @@ from loclearn_lib.study.plots import (
     log_y,
 )
 from loclearn_lib.study.results import Results, mismatches
-from loclearn_lib.study.scoreboard import Scoreboard, in_words, paired
+from loclearn_lib.study.scoreboard import Scoreboard, in_points, in_words, paired
+from loclearn_lib.study.tables import with_interval
 from loclearn_lib.study.timing import best_time, cold_time, peak_bytes
 
 __all__ = [
     "Chapter",
     "DetectionBoard",
+    "Difference",
     "Panel",
     "Results",
     "Scoreboard",
@@ -34,6 +37,7 @@ __all__ = [
     "evidence_link",
     "flow_chart",
     "gallery",
+    "in_points",
     "in_words",
     "interval_lines",
     "line_chart",
@@ -42,4 +46,5 @@ __all__ = [
     "mismatches",
     "paired",
     "peak_bytes",
+    "with_interval",
 ]

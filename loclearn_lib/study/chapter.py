@@ -1,7 +1,5 @@
 """A notebook's one connection to the outside: its parameters in, its tables and figures out."""
 
-import io
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -9,29 +7,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import HTML, Image, Markdown, display
+from IPython.display import Markdown, display
 from matplotlib.figure import Figure
-from PIL import Image as Bitmap
 
 from loclearn_lib.data.protocol import StudyData, load_data
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.workers import use_workers
 from loclearn_lib.setups import Settings
-from loclearn_lib.study.claims import Claims
-from loclearn_lib.study.downloads import as_latex, plotted_points
-from loclearn_lib.study.examples import best_to_worst
+from loclearn_lib.study.claims import Claims, Difference, Evidence, worded
+from loclearn_lib.study.examples import count_outcomes, outcomes, successes_and_failures, typical
+from loclearn_lib.study.exhibits import Exhibits
 from loclearn_lib.study.inputs import data_of
 from loclearn_lib.study.parameters import PLACES, RULES, check, check_together
 from loclearn_lib.study.plots import use_style
-from loclearn_lib.study.results import SETUP_COLUMNS, slug, write_table
+from loclearn_lib.study.results import SETUP_COLUMNS, slug
 from loclearn_lib.study.scoreboard import Scoreboard
 
 _PUBLISHED_SIZES = {"n_windows": 100, "total_windows": 10_000}
-_LARGE_PNG = 400_000  # bytes
-_MOST_POINTS = 100  # of a figure, that its page lists
 
 
 class Chapter:
@@ -68,6 +62,7 @@ class Chapter:
         self._on_published_data = on_6x2 and as_published
         self.claims = Claims(name, self._on_published_data, self._mark_evidence)
         self._out = Path(parameters["out"])
+        self._exhibits = Exhibits(name, self._out)
         on_photos = self.data is not None and not self.data.is_demo
         self._draws_stand_ins = on_photos and not parameters.get("photos", True)
         self._parameters = parameters
@@ -86,34 +81,43 @@ class Chapter:
         return Scoreboard(sets or self.data.test_sets, self.data.meta_sets, seeds, **settings)
 
     def compare(
-        self,
-        board: Scoreboard,
-        published: Mapping[str, float],
-        setup: str,
-        over: str,
-        claim: str,
-        primary: bool = False,
+        self, name: str, board: Scoreboard, published: Mapping[str, float], *claims: Difference
     ) -> None:
-        """Judge a published difference in CorLoc, and read it out."""
-        difference, text = (
-            round(published[setup] - published[over], 2),
-            f"{claim} ({setup} − {over})",
-        )
-        key, gain = f"{setup}_over_{over}", board.gain(setup, over)
-        if difference:
-            self.claims.comparison(key, text, difference, gain, primary)
-        else:
-            self.claims.equivalence(key, text, 0, gain, primary)
-        self.finding(f"{board.against(over, setup)} Published: {difference:+g}.")
+        """Judge published differences in CorLoc, under a table of them that has this name."""
+        texts = [f"{one.claim} ({one.setup} − {one.over})" for one in claims]
+        sizes = [round(published[one.setup] - published[one.over], 2) for one in claims]
+        rows = [board.difference(one.setup, one.over) for one in claims]
+        table = pd.DataFrame(rows, pd.Index(texts, name="claim"))
+        table.insert(3, "published", pd.Series(sizes, table.index, float))
+        caption = "Gains in points of CorLoc, on the replicates that both setups have."
+        self.table(name, table, caption)
+        for (_, setup, over, primary), text, size in zip(claims, texts, sizes, strict=True):
+            made = f"{setup}_over_{over}", text, size, board.gain(setup, over), primary
+            if size:
+                self.claims.comparison(*made, unit="points", evidence=(name, text))
+            else:
+                self.claims.equivalence(*made, evidence=(name, text))
+            if primary:
+                self.finding(f"{board.against(over, setup)} Published: {size:+g}.")
+
+    def outcomes(self, board: Scoreboard, setup: str) -> None:
+        """Two tables: how often each class fails in each way, and the photos that are typical of it."""
+        found = outcomes(board, setup)
+        caption = f"Photos by the outcome of `{setup}`, in the first replicate."
+        self.table("failures", count_outcomes(found), caption)
+        caption = "A typical success and the two commonest failures of each class."
+        if self._draws_stand_ins:
+            caption += " `loclearn gallery` draws these photos and their boxes from your own copy."
+        self.table("examples", typical(found).set_index("class"), caption, digits=2)
 
     def examples(self, name: str, board: Scoreboard, setups: Sequence[str], caption: str) -> None:
-        """A figure with a row for each class, from the first setup's best box to its worst."""
-        if empty := self._draws_stand_ins:
-            caption += (
-                " These are real results. The photos and their true boxes are not ours to publish:"
-                " `loclearn gallery` draws them on your own copy."
-            )
-        self.figure(name, best_to_worst(board, list(setups), empty), caption)
+        """A figure with the first setup's successes and failures in each class of `shown_sets`."""
+        if self._draws_stand_ins:
+            models = {setup: board.models[setup][0] for setup in setups}
+            board = Scoreboard(self.shown_sets)
+            for setup, model in models.items():
+                board.add(setup, [[found.boxes for found in model.locate_sets(board.sets)]])
+        self.figure(name, successes_and_failures(board, setups), caption, of_photos=True)
 
     @cached_property
     def shown_sets(self) -> list[PhotoSet]:
@@ -162,16 +166,16 @@ class Chapter:
             rows = [getattr(row, "_asdict", lambda row=row: row)() for row in table.values()]
             rows = [row if isinstance(row, dict) else {"value": row} for row in rows]
             table = pd.DataFrame(rows, pd.Index(list(table)))
-        table = (table.rename_axis(index.split(", ")) if index else table).reset_index()
-        self.write(name, table)
-        self._show(name, table, caption, digits)
+        table = table.rename_axis(index.split(", ")) if index else table
+        caption = f"{caption} {table.attrs.get('note', '')}".strip()
+        self._exhibits.table(name, table, caption, digits)
 
     def write(self, name: str, table: pd.DataFrame, suffix: str = ".csv") -> None:
         """Write a table's columns to `tables/<chapter>_<name>.csv`, and show nothing.
 
         The table with no name is `tables/<chapter>.csv`.
         """
-        write_table(self._path("tables", name, suffix), table)
+        self._exhibits.write(name, table, suffix)
 
     def figure(self, name: str, figure: Figure, caption: str, *, of_photos: bool = False) -> None:
         """Show a figure, and write it to `figures/<chapter>_<name>.png` and `.pdf`.
@@ -181,26 +185,10 @@ class Chapter:
         if of_photos and self._draws_stand_ins:
             assert self.data is not None
             caption += (
-                " Dataset photos are left out of this report: these are demo scenes, run through"
-                f" the same method as it was tuned on {self.data.name}."
+                f" The photos of {self.data.name} and their true boxes are not ours to publish, so"
+                " these are demo scenes, run through the same method."
             )
-        png = io.BytesIO()
-        figure.savefig(png, format="png", metadata={"Software": None})
-        figure.set_layout_engine("none")  # it is laid out now, and that is half the work
-        files = {"PDF": self._path("figures", name, ".pdf")}
-        figure.savefig(files["PDF"], dpi=100, metadata={"CreationDate": None})
-        if not (points := plotted_points(figure)).empty:
-            files["Values as CSV"] = self._path("tables", f"{name}_points", ".csv")
-            write_table(files["Values as CSV"], points)
-        plt.close(figure)
-        if png.tell() > _LARGE_PNG:
-            Bitmap.open(png).convert("RGB").quantize().save(png := io.BytesIO(), "png")
-        path = self._path("figures", name, ".png")
-        path.write_bytes(png.getvalue())
-        marks = self._marks("figure", name, caption, files) | {"file": f"figures/{path.name}"}
-        marks["points"] = _as_html(points, "{:.4g}") if 0 < len(points) <= _MOST_POINTS else ""
-        display(Image(png.getvalue(), width=900), metadata={"loclearn": marks})
-        self._caption(caption)
+        self._exhibits.figure(name, figure, caption)
 
     def ship(self, board: Scoreboard, *setups: str) -> None:
         """Save each setup's first replicate as `models/<setup>.npz`, which `load` reads."""
@@ -220,11 +208,14 @@ class Chapter:
         self.write("parameters", pd.DataFrame(chosen, columns=["parameter", "value"]))
         claims = self.claims.table()
         self.write("claims", claims)
-        shown = claims.drop(columns=["id", "chapter", "kind", "margin"])
         if claims.empty:
             return
-        shown = shown.rename(columns={"ci_low": "low", "ci_high": "high"})
-        self._show("claims", shown, "This chapter's claims, with 95% intervals.", None)
+        in_words = [
+            {"claim": row["claim"], **worded(row), "verdict": row["verdict"]}
+            for row in self.claims.as_text()
+        ]
+        shown = pd.DataFrame(in_words).rename(columns={"interval": "95% interval"})
+        self._exhibits.show("claims", shown, "This chapter's claims.")
         arithmetic = claims["weight"] == "arithmetic"
         for title, some in (
             ("Tested by experiment", ~arithmetic),
@@ -234,39 +225,8 @@ class Chapter:
             if len(counts):
                 self.finding(f"{title}: {', '.join(f'{n} {v}' for v, n in counts.items())}.")
 
-    def _show(self, name: str, table: pd.DataFrame, caption: str, digits: int | None) -> None:
-        style = "{:g}" if digits is None else f"{{:,.{digits}f}}"
-        files = {
-            "CSV": self._path("tables", name, ".csv"),
-            "LaTeX": self._path("tables", name, ".tex"),
-        }
-        files["LaTeX"].write_text(as_latex(table, style), "utf-8")
-        marks = self._marks("table", name, caption, files)
-        display(HTML(_as_html(table, style)), metadata={"loclearn": marks})
-        self._caption(caption)
-
-    def _marks(self, kind: str, name: str, caption: str, files: Mapping[str, Path]) -> dict:
-        """What the report needs to know of a table or a figure."""
-        links = {title: path.relative_to(self._out).as_posix() for title, path in files.items()}
-        return {"id": slug(f"{kind} {name}"), "caption": caption, "downloads": links}
-
-    def _mark_evidence(self, claim: str) -> None:
+    def _mark_evidence(self, row: dict[str, str], number: float, evidence: Evidence) -> None:
         """An empty output, where the report shows how the claim was decided."""
-        marks = {"claim": claim, "row": self.claims.as_text(claim), "source": self.claims.source}
+        marks = {"claim": row["id"], "row": row, "source": self.claims.source}
+        marks["evidence"] = self._exhibits.row_with(number, *evidence) if evidence else ""
         display({"text/plain": ""}, raw=True, metadata=marks)
-
-    def _caption(self, text: str) -> None:
-        display(Markdown(text), metadata={"role": "caption"})
-
-    def _path(self, folder: str, name: str, suffix: str) -> Path:
-        (self._out / folder).mkdir(parents=True, exist_ok=True)
-        return self._out / folder / (f"{self.name}_{name}".removesuffix("_") + suffix)
-
-
-def _as_html(table: pd.DataFrame, style: str) -> str:
-    page = table.to_html(
-        index=False, border=0, na_rep="", float_format=style.format, justify="unset"
-    )
-    kind = "text long" if table.iloc[:, 0].astype(str).str.len().max() > 30 else "text"
-    page = page.replace(' style="text-align: unset;"', "")
-    return re.sub(r"(<tr>\s*<td)", rf'\1 class="{kind}"', page)

@@ -1,72 +1,52 @@
-"""Published claims, and verdicts computed from our intervals."""
+"""Published claims, each with our measurement and its verdict."""
 
-from collections.abc import Callable
-from decimal import Decimal
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Literal
+from typing import NamedTuple
 
 import pandas as pd
 
 from loclearn_lib.metrics import Estimate
+from loclearn_lib.study.tables import plain
+from loclearn_lib.study.verdicts import (
+    MARGIN,
+    Better,
+    comparison_verdict,
+    equivalence_verdict,
+    figure_verdict,
+    firm_verdict,
+)
 
 CLAIM_COLUMNS = ["id", "chapter", "claim", "published", "measured", "ci_low", "ci_high", "verdict"]
-CLAIM_COLUMNS += ["weight", "kind", "margin"]
-MARGIN = 3.0  # points of CorLoc, within which a difference is as good as none
-Better = Literal["higher", "lower", "neither"]
+CLAIM_COLUMNS += ["weight", "kind", "margin", "unit", "published_elsewhere"]
+Evidence = tuple[str, Hashable] | None  # the name of a chapter's table, and of a row in it
 
 
-def holds(measured: Estimate, published: float) -> bool:
-    """Whether the interval holds a value that would have been rounded to the published one."""
-    last_digit = min(int(Decimal(f"{published:g}").as_tuple().exponent), 0)
-    return measured.low - 10**last_digit / 2 <= published <= measured.high + 10**last_digit / 2
+class Difference(NamedTuple):
+    """A published claim that one `setup` has another CorLoc than the one that it is `over`."""
 
-
-def figure_verdict(published: float, measured: Estimate, better: Better = "higher") -> str:
-    """Whether our interval holds the published value and, if not, on which side it lies."""
-    if holds(measured, published):
-        return "reproduced"
-    ours = "higher" if measured.low > published else "lower"
-    return "exceeded" if ours == better else "not reproduced"
-
-
-def comparison_verdict(published: float | None, difference: Estimate) -> str:
-    """By the sign and the size of our paired interval. None stands for "positive", with no size."""
-    right_size = published is None or holds(difference, published)
-    if difference.low <= 0 <= difference.high:
-        return "inconclusive" if right_size else "not reproduced"
-    if (difference.low > 0) != (published is None or published > 0):
-        return "not reproduced"
-    return "reproduced" if right_size else "partly reproduced"
-
-
-def equivalence_verdict(published: float, difference: Estimate) -> str:
-    """For "no effect" and "costs little": is the interval within `MARGIN` of the published value?"""
-    low, high = published - MARGIN, published + MARGIN
-    if low <= difference.low and difference.high <= high:
-        return "reproduced"
-    return "not reproduced" if difference.high < low or difference.low > high else "inconclusive"
-
-
-def firm_verdict(judge: Callable[[Estimate], str], measured: Estimate) -> str:
-    """Inconclusive if it changes when the interval moves by a fifth of its width, as a rerun's may."""
-    step = (measured.high - measured.low) / 5
-    moved = (Estimate(*(number + shift for number in measured)) for shift in (-step, 0, step))
-    verdict, *others = set(map(judge, moved))
-    return "inconclusive" if others else verdict
+    claim: str
+    setup: str
+    over: str
+    primary: bool = False
 
 
 class Claims:
     """A chapter's claims. Numbers are `comparable` only on the data that they were published for.
 
-    A `primary` claim is one that its authors put forward. `announce` is called with the id of each
-    claim as it is made. `source` is the place in the paper of the claims that follow.
+    A `primary` claim is one that its authors put forward. Its `evidence` is the row of a table that
+    shows its number, and its `unit` follows that number in a sentence. `source` is the place in the
+    paper of the claims that follow. `announce` gets each claim's row, number and evidence.
     """
 
     def __init__(
-        self, chapter: str, comparable: bool, announce: Callable[[str], object] = str
+        self,
+        chapter: str,
+        comparable: bool,
+        announce: Callable[[dict[str, str], float, Evidence], object] | None = None,
     ) -> None:
         self._chapter, self._comparable, self._announce = chapter, comparable, announce
-        self._rows: dict[str, list] = {}
+        self._rows: dict[str, dict] = {}
         self.source = ""
 
     def figure(
@@ -78,11 +58,15 @@ class Claims:
         better: Better = "higher",
         comparable: bool = True,
         primary: bool = False,
+        *,
+        unit: str = "",
+        evidence: Evidence = None,
     ) -> None:
         """An average that was published as a number."""
         judge = partial(figure_verdict, published, better=better)
-        comparable = comparable and self._comparable
-        self._add(key, claim, published, measured, judge, _weight(primary), "figure", comparable)
+        row = {"claim": claim, "published": published, "kind": "figure", "unit": unit}
+        row |= _judged(judge, measured, comparable and self._comparable)
+        self._add(key, row | {"weight": _weight(primary)}, measured.value, evidence)
 
     def comparison(
         self,
@@ -91,22 +75,36 @@ class Claims:
         published: float | None,
         difference: Estimate,
         primary: bool = False,
+        *,
+        elsewhere: float | None = None,
+        unit: str = "",
+        evidence: Evidence = None,
     ) -> None:
-        """A claim that one thing is above another. With no `published` size, it holds for any data."""
-        judge, comparable = partial(comparison_verdict, published), self._comparable
-        comparable = comparable or published is None
-        self._add(
-            key, claim, published, difference, judge, _weight(primary), "difference", comparable
-        )
+        """A claim that one thing is above another. With no `published` size, it holds for any data.
+
+        `elsewhere` is a size that was published for other photos. It is shown, and decides nothing.
+        """
+        judge = partial(comparison_verdict, published)
+        row = {"claim": claim, "published": published, "kind": "difference", "unit": unit}
+        row |= _judged(judge, difference, self._comparable or published is None)
+        row |= {"weight": _weight(primary), "published_elsewhere": elsewhere}
+        self._add(key, row, difference.value, evidence)
 
     def equivalence(
-        self, key: str, claim: str, published: float, difference: Estimate, primary: bool = False
+        self,
+        key: str,
+        claim: str,
+        published: float,
+        difference: Estimate,
+        primary: bool = False,
+        *,
+        evidence: Evidence = None,
     ) -> None:
         """A claim that a difference in CorLoc is nothing, or as little as was `published`."""
-        judge, weight = partial(equivalence_verdict, published), _weight(primary)
-        self._add(
-            key, claim, published, difference, judge, weight, "difference", self._comparable, MARGIN
-        )
+        row = {"claim": claim, "published": published, "kind": "difference", "unit": "points"}
+        row |= _judged(partial(equivalence_verdict, published), difference, self._comparable)
+        row |= {"weight": _weight(primary), "margin": MARGIN}
+        self._add(key, row, difference.value, evidence)
 
     def exact(
         self,
@@ -115,55 +113,63 @@ class Claims:
         published: float,
         computed: float,
         digits: int = 0,
+        *,
+        unit: str = "",
+        evidence: Evidence = None,
     ) -> None:
         """A figure that no experiment could refute, compared to `digits` decimals. It is counted apart."""
-        rounded = Estimate(*[round(computed, digits)] * 3)
         judge = partial(figure_verdict, published, better="neither")
-        self._add(key, claim, published, rounded, judge, "arithmetic", "figure")
+        row = {"claim": claim, "published": published, "kind": "figure", "unit": unit}
+        row |= _judged(judge, Estimate(*[round(computed, digits)] * 3), comparable=True)
+        self._add(key, row | {"weight": "arithmetic"}, computed, evidence)
 
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(list(self._rows.values()), columns=CLAIM_COLUMNS)
-        return table.astype({"published": float, "margin": float})
+        return table.astype(dict.fromkeys(["published", "margin", "published_elsewhere"], float))
 
-    def as_text(self, claim: str) -> dict[str, str]:
-        """The row of the claim with this id, as `claims.csv` has it."""
-        (row,) = (row for row in self._rows.values() if row[0] == claim)
-        texts = (f"{x:.6g}" if isinstance(x, int | float) else x or "" for x in row)
-        return dict(zip(CLAIM_COLUMNS, texts, strict=True))
+    def as_text(self) -> list[dict[str, str]]:
+        """The rows as `claims.csv` has them."""
+        return list(map(_as_text, self._rows.values()))
 
-    def _add(
-        self,
-        key: str,
-        claim: str,
-        published: float | None,
-        measured: Estimate,
-        judge: Callable[[Estimate], str],
-        weight: str,
-        kind: str,
-        comparable: bool = True,
-        margin: float | None = None,
-    ) -> None:
-        measured = _as_written(measured)
-        verdict = firm_verdict(judge, measured) if comparable else "not comparable"
-        name = f"{self._chapter}.{key}"
-        self._rows[key] = [
-            name,
-            self._chapter,
-            claim,
-            published,
-            *measured,
-            verdict,
-            weight,
-            kind,
-            margin,
-        ]
-        self._announce(name)
+    def _add(self, key: str, row: dict, number: float, evidence: Evidence) -> None:
+        row = row | {"id": f"{self._chapter}.{key}", "chapter": self._chapter}
+        if self._announce:
+            self._announce(_as_text(row), number, evidence)
+        self._rows[key] = row
+
+
+def worded(row: Mapping[str, str]) -> dict[str, str]:
+    """The numbers of a row of `claims.csv` for a reader: "published", "measured" and "interval"."""
+    value, low, high = (float(row[name] or "nan") for name in ("measured", "ci_low", "ci_high"))
+    sign = "+" if row.get("kind") == "difference" else ""
+    unit = row.get("unit", "")
+    unit = unit if unit in ("", "%") else f" {unit}"
+    if row.get("published"):
+        margin = f" ± {row['margin']}" if row.get("margin") else ""
+        published = f"{float(row['published']):{sign},g}{margin}{unit}".replace("+0 ", "0 ")
+    elif row.get("published_elsewhere"):
+        published = f"{float(row['published_elsewhere']):+g}{unit}, on other photos"
+    else:
+        published = "above 0"
+    if row.get("weight") == "arithmetic":
+        return {"published": published, "measured": plain(value) + unit, "interval": ""}
+    decimals = 3 if 0 < high - low < 0.1 else 2 if 0 < high - low < 1 else 1
+    style = f"{sign}z.{decimals}f"
+    interval = f"{low:{style}} to {high:{style}}"
+    return {"published": published, "measured": f"{value:{style}}{unit}", "interval": interval}
 
 
 def _weight(primary: bool) -> str:
     return "primary" if primary else "supporting"
 
 
-def _as_written(measured: Estimate) -> Estimate:
-    """A verdict must follow from the very numbers that stand beside it."""
-    return Estimate(*(float(f"{number:.4g}") + 0.0 for number in measured))
+def _judged(judge: Callable[[Estimate], str], measured: Estimate, comparable: bool) -> dict:
+    """Rounded first, since a verdict must follow from the very numbers that stand beside it."""
+    value, low, high = written = Estimate(*(float(f"{x:.6g}") + 0.0 for x in measured))
+    verdict = firm_verdict(judge, written) if comparable else "not comparable"
+    return {"measured": value, "ci_low": low, "ci_high": high, "verdict": verdict}
+
+
+def _as_text(row: dict) -> dict[str, str]:
+    values = {name: row.get(name) for name in CLAIM_COLUMNS}
+    return {k: f"{x:.6g}" if isinstance(x, int | float) else x or "" for k, x in values.items()}

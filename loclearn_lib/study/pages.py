@@ -19,6 +19,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from loclearn_lib.data.download import VOC07_URL
+from loclearn_lib.study.claims import worded
 from loclearn_lib.study.records import Records
 from loclearn_lib.study.results import mismatches, slug
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:  # nbformat takes two seconds to import, in every chapter
     from loclearn_lib.study.cells import Cells
 
 _NAVIGATION = re.compile(r"<nav>.*?</nav>", re.DOTALL)
+_TURNS = re.compile(r'<nav class="turns".*?</nav>', re.DOTALL)
 _FRONT = re.compile(r"<!--front-->(.*?)<!--/front-->", re.DOTALL)
 
 
@@ -45,7 +48,7 @@ def _claim_anchor(claim: str) -> str:
 
 
 def evidence_link(records: Records, claim: str) -> str:
-    """The address, within the report, of the table that decides the claim with this id."""
+    """The address, within the report, of the table's row that decides the claim with this id."""
     chapter = claim.partition(".")[0]
     section = records.get(chapter, {}).get("evidence", {}).get(claim, "the-claims")
     return f"{quote(chapter)}.html#{quote(section)}"
@@ -64,6 +67,7 @@ _templates.filters["highlight"] = lambda code: Markup(
 )
 _templates.filters["slug"] = slug
 _templates.globals |= {"evidence_link": evidence_link, "claim_anchor": _claim_anchor}
+_templates.globals["worded"] = worded
 _templates.globals["code_style"] = Markup(HtmlFormatter().get_style_defs(".highlight"))
 
 
@@ -89,7 +93,7 @@ def for_the_front_page(cells: "Cells") -> dict[str, Any]:
 
     return {
         "headlines": said("headline"),
-        "evidence": {marks["claim"]: _claim_anchor(marks["claim"]) for marks in claims},
+        "evidence": {x["claim"]: x.get("evidence") or _claim_anchor(x["claim"]) for x in claims},
         "sources": {marks["claim"]: marks["source"] for marks in claims},
         "answer": " ".join(said("answer")),
         "why": " ".join(said("why")),
@@ -124,14 +128,16 @@ def index_page(
         front={name: "".join(_FRONT.findall(pages[f"{name}.html"])) for name in records},
         glossary=glossary(),
         has_boxes=any(f"tables/{name}_setups.csv" in r["files"] for name, r in records.items()),
+        voc_url=VOC07_URL,
         version=metadata.version("loclearn"),
     )
 
 
 def with_navigation(page: str, records: Records, current: str) -> str:
-    """`page`, linking to the chapters that the report has now."""
+    """`page`, linking to the chapters that the report has now, and to its two neighbours."""
     links = _templates.get_template("navigation.html").render(records=records, current=current)
-    return _NAVIGATION.sub(lambda _: links, page, count=1)
+    turns = _templates.get_template("turns.html").render(records=records, current=current)
+    return _TURNS.sub(lambda _: turns, _NAVIGATION.sub(lambda _: links, page, count=1), count=1)
 
 
 @cache

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from textwrap import fill
-from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -12,9 +11,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import Formatter, NullLocator
 
 from loclearn_lib.metrics import Estimate
+from loclearn_lib.study.tables import plain
 from loclearn_lib.style import BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY, WIDTH
 
 
@@ -26,11 +26,11 @@ def use_style() -> None:
             "axes.spines.top": False,
             "axes.titlesize": 10,
             "figure.constrained_layout.use": True,
-            "figure.figsize": (WIDTH, 3.6),
+            "figure.figsize": (WIDTH, 3.7),
             "font.size": 10,
             "legend.frameon": False,
             "pdf.fonttype": 42,  # publishers refuse Type 3
-            "savefig.dpi": 140,
+            "savefig.dpi": 200,
             "text.parse_math": False,  # a class may be called "$5 note"
         }
     )
@@ -38,7 +38,7 @@ def use_style() -> None:
 
 def corloc_chart(summary: pd.DataFrame) -> Figure:
     """A `Scoreboard.summary` as intervals, with the published values beside them."""
-    figure, axes = plt.subplots(figsize=(WIDTH, 1.1 + 0.27 * len(summary)))
+    figure, axes = plt.subplots(figsize=(WIDTH, 1.3 + 0.25 * len(summary)))
     rows = np.arange(len(summary))
     axes.axvline(summary["CorLoc"]["centre"], color=GREY, linestyle=":", label="the central box")
     axes.hlines(rows, summary["low"], summary["high"], color=BLUE)
@@ -50,17 +50,14 @@ def corloc_chart(summary: pd.DataFrame) -> Figure:
         axes.plot(summary["published"], rows, "D", color=ORANGE, label="published", clip_on=False)
     axes.set(yticks=rows, yticklabels=summary.index, xlabel="CorLoc (%)", ylabel="setup")
     axes.set(xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
-    figure.legend(loc="outside upper center", ncols=3)
+    figure.legend(loc="outside upper center", ncols=2)
     return figure
 
 
 def claims_chart(claims: pd.DataFrame) -> Figure:
     """Rows of `claims.csv`, each on a scale of its own that holds zero."""
     figure, grid = plt.subplots(
-        len(claims), figsize=(WIDTH, 0.5 + 0.47 * len(claims)), squeeze=False, layout="none"
-    )
-    figure.subplots_adjust(
-        0.42, 0.3 / figure.get_figheight(), 0.84, 1 - 0.4 / figure.get_figheight(), hspace=1.3
+        len(claims), figsize=(WIDTH, 0.5 + 0.72 * len(claims)), squeeze=False
     )
     for axes, row in zip(grid[:, 0], claims.itertuples(), strict=True):
         axes.axvline(0, color=GREY, linewidth=0.8)
@@ -72,12 +69,12 @@ def claims_chart(claims: pd.DataFrame) -> Figure:
         axes.set(yticks=[], ylim=(-1, 1))
         axes.margins(x=0.08)
         axes.spines["left"].set_visible(False)
-        axes.tick_params(labelsize=7.5, length=2, pad=1)
+        axes.tick_params(labelsize=9, length=2, pad=1)
         axes.locator_params(axis="x", nbins=5)
-        beside: dict[str, Any] = {"transform": axes.transAxes, "va": "center", "fontsize": 9.5}
-        axes.text(-0.04, 0.3, fill(row.claim, 50), ha="right", **beside)
-        axes.text(1.03, 0.3, row.verdict, **beside)
-    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=2)
+        title = f"{row.claim} ({row.unit})" if row.unit else row.claim
+        axes.text(0, 1.1, fill(title, 72), transform=axes.transAxes, va="bottom", fontsize=9.5)
+        axes.text(1.03, 0.5, row.verdict, transform=axes.transAxes, va="center", weight="bold")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 
@@ -110,33 +107,39 @@ def line_chart(
         axes.axhline(level[1], color=GREY, linestyle=":", label=level[0])
     if log:
         log_x(axes, sorted({*x, *(k for points in (published or {}).values() for k in points)}))
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=2)
     return figure
 
 
 def flow_chart(*steps: str, loop: str = "") -> Figure:
-    """Steps in a row. `loop` is a step that the last but one goes back and forth with."""
+    """Steps from top to bottom. `loop` is a step that the last but one goes back and forth with."""
     places = {
-        step: ((k + 0.5) / len(steps), 0.7 if loop else 0.5, step) for k, step in enumerate(steps)
+        step: (0.3 if loop else 0.5, 1 - (k + 0.5) / len(steps), step)
+        for k, step in enumerate(steps)
     }
     arrows = list(pairwise(steps))
     if loop:
-        places[loop] = places[steps[-2]][0], 0.12, loop
+        places[loop] = 0.83, places[steps[-2]][1], loop
         arrows += [(steps[-2], loop), (loop, steps[-2])]
-    return diagram(places, arrows, 2.0 if loop else 1.0)
+    return diagram(places, arrows, 0.66 * len(steps))
+
+
+class _Plain(Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return plain(x)
 
 
 def log_y(axes: Axes) -> None:
     """A logarithmic y axis. Matplotlib's own labels are formulas, which our style does not parse."""
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_major_formatter(_Plain())
     axes.yaxis.set_minor_locator(NullLocator())
 
 
 def log_x(axes: Axes, ticks: Sequence[float]) -> None:
     """A logarithmic x axis, labelled at `ticks` in plain numbers."""
     axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+    axes.set_xticks(ticks, list(map(plain, ticks)))
     axes.xaxis.set_minor_locator(NullLocator())
 
 
@@ -149,7 +152,7 @@ def diagram(
     axes.set_axis_off()
     frame = {"boxstyle": "round,pad=0.55", "facecolor": "#EAF3FA", "edgecolor": BLUE}
     texts = {
-        key: axes.text(x, y, text, ha="center", va="center", fontsize=9, bbox=frame)
+        key: axes.text(x, y, text, ha="center", va="center", fontsize=10, bbox=frame)
         for key, (x, y, text) in steps.items()
     }
     for start, end in arrows:

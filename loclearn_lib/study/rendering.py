@@ -32,7 +32,9 @@ def write_chapter(folder: Path, name: str, cells: Cells, record: dict[str, Any])
     record["cell_seconds"] = [x.metadata.get("seconds", 0) for x in cells if x.cell_type == "code"]
     write_cells(folder / "cells" / f"{name}.json", cells)
     (folder / f"{name}.html").write_text(chapter_page(cells, record), "utf-8")
-    return record | {"files": sorted({*record["files"], f"cells/{name}.json", f"{name}.html"})}
+    # The executed notebook holds this machine's paths, so a shared report goes without it.
+    files = {*record["files"], f"cells/{name}.json", f"{name}.html"}
+    return record | {"files": sorted(files - {f"notebooks/{record['notebook']}"})}
 
 
 def with_current_prose(cells: Cells, source: Path) -> Cells | None:

@@ -20,6 +20,12 @@ from loclearn_lib.runtime.cache import cached_parts
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.setups import comes_fitted, setup
 from loclearn_lib.study.given_boxes import boxes_by_replicate
+from loclearn_lib.study.tables import with_interval
+
+_UNEQUAL_REPLICATES = (
+    "A gain is taken on the replicates that both setups have. Where one has more, the gain need not"
+    " be the difference of the two CorLocs."
+)
 
 
 class Scoreboard:
@@ -137,9 +143,30 @@ class Scoreboard:
         """The difference in CorLoc, on the replicates that both setups have."""
         return paired(*([100 * (x > iou) for x in self.ious(name)] for name in (setup, over)))
 
+    def difference(self, setup: str, over: str) -> dict[str, float]:
+        """A table's row: the `gain`, and the two CorLocs whose difference it is."""
+        count = min(len(self.boxes[setup]), len(self.boxes[over]))
+        before, after = (
+            float(np.mean([100 * (x[:count] > PASCAL_IOU).mean() for x in self.ious(name)]))
+            for name in (over, setup)
+        )
+        row = with_interval("gain", self.gain(setup, over))
+        return row | {"from": before, "to": after, "replicates": count}
+
+    def change(self, setup: str, over: str) -> str:
+        """The same as the end of a sentence such as "Learning takes CorLoc …"."""
+        row = self.difference(setup, over)
+        words = "from {from:.1f}% to {to:.1f}%".format_map(row)
+        return (
+            f"{words}{self._shared(setup, over)}, a change of {in_points(self.gain(setup, over))}"
+        )
+
     def against(self, other: str, *setups: str) -> str:
         """A sentence on each setup's gain over another."""
-        gains = "; ".join(f"`{name}` {in_words(self.gain(name, other))}" for name in setups)
+        gains = "; ".join(
+            f"`{name}` {in_words(self.gain(name, other))}{self._shared(name, other)}"
+            for name in setups
+        )
         return f"Against `{other}`, {gains}."
 
     def accuracy(self, setup: str) -> Estimate:
@@ -162,13 +189,17 @@ class Scoreboard:
         rows = {}
         for name in self._with_blind(setups):
             row = {"published": published.get(name, np.nan)} if published else {}
-            row |= dict(zip(("CorLoc", "low", "high"), self.corloc(name), strict=True))
+            row |= with_interval("CorLoc", self.corloc(name))
             row["at IoU 0.7"] = self.corloc(name, 0.7).value
             if against:
                 names = (f"gain over {against}", "gain low", "gain high")
                 row |= dict(zip(names, self.gain(name, against), strict=True))
             rows[name] = row
-        return pd.DataFrame(rows).T.rename_axis("setup")
+        table = pd.DataFrame(rows).T.rename_axis("setup")
+        counts = [len(self.boxes[name]) for name in rows]
+        if against and len({*counts, len(self.boxes[against])}) > 1:
+            table["replicates"], table.attrs["note"] = counts, _UNEQUAL_REPLICATES
+        return table
 
     def by_set(self, setups: Sequence[str] = ()) -> pd.DataFrame:
         """CorLoc with a row for each set and their mean, and a column for each setup."""
@@ -217,6 +248,13 @@ class Scoreboard:
             )
         return found
 
+    def _shared(self, *setups: str) -> str:
+        """Why a gain is not the difference of two setups' own figures, if it is not."""
+        fewest, *_, most = sorted(len(self.boxes[name]) for name in setups)
+        if fewest == most:
+            return ""
+        return " in the first replicate" if fewest == 1 else f" in the first {fewest} replicates"
+
     def _with_blind(self, setups: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(["whole", "centre", *(setups or self.boxes)]))
 
@@ -231,9 +269,14 @@ def paired(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> Estimat
     return bootstrap([1.0 * a[: len(b)] - b[: len(a)] for a, b in zip(first, second, strict=True)])
 
 
+def in_points(difference: Estimate) -> str:
+    """As in "+1.3 points (-1.3 to +4.4)"."""
+    value, low, high = (f"{number:+z.1f}" for number in difference)
+    return f"{value} points ({low} to {high})"
+
+
 def in_words(difference: Estimate) -> str:
     """A paired difference as the end of a sentence such as "Against c, setup d …"."""
-    size = f"{abs(difference.value):.1f} points ({difference.low:+.1f} to {difference.high:+.1f})"
     if difference.low <= 0 <= difference.high:
-        return f"is not clearly different, at {difference:+.1f} points"
-    return f"is {'better' if difference.value > 0 else 'worse'} by {size}"
+        return f"is not clearly different, at {in_points(difference)}"
+    return f"is {'better' if difference.value > 0 else 'worse'}, at {in_points(difference)}"

@@ -40,6 +40,5 @@ def use_the_filters(browser, report):
             page.select_option(f"[name={name}]", choice.replace(" ", "-"))
         assert shown.locator("a").all_inner_texts() == rows["claim"].tolist()
     shown.locator("a").first.click()
-    decided = page.locator("tr:target").inner_text()
-    assert all(words in decided for words in rows.iloc[0][["claim", "verdict"]])
-    assert "Thesis" in decided or "Slides" in decided
+    row = page.locator("figure tr:target")
+    assert row.count() == 1 and 0 < row.bounding_box()["y"] < page.viewport_size["height"]

@@ -5,7 +5,8 @@ from pytest import approx
 
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.study import Chapter, Scoreboard, in_words
-from loclearn_lib.study.claims import Claims, comparison_verdict, figure_verdict
+from loclearn_lib.study.claims import Claims
+from loclearn_lib.study.verdicts import comparison_verdict, figure_verdict
 
 
 @pytest.mark.parametrize(

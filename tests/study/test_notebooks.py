@@ -7,6 +7,7 @@ import browsing
 import nbformat
 import pandas as pd
 import pytest
+import reading
 
 from loclearn_lib import Localizer, setup
 from loclearn_lib.study.parameters import RULES
@@ -50,11 +51,12 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
     status, out, errors = project.run("gallery", project.report, "d", "--data", "demo")
     assert status == 0 and (project.root / out.strip()).read_bytes().startswith(b"\x89PNG"), errors
 
+    reading.find_each_claim_in_its_evidence(project.report)
+    reading.walk_from_chapter_to_chapter(project.report)
+    reading.meet_no_programmers_notation(project.report)
     claims = pd.read_csv(project.report / "tables/claims.csv")
-    assert (
-        ",".join(claims)
-        == "id,chapter,claim,published,measured,ci_low,ci_high,verdict,weight,kind,margin"
-    )
+    released = "id,chapter,claim,published,measured,ci_low,ci_high,verdict,weight,kind"
+    assert ",".join(claims) == f"{released},margin,unit,published_elsewhere"
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
     } - {"deep_cues", "instances", "sets", "benchmarks", "overview"}
@@ -64,7 +66,7 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
     assert benchmarks["ratio"].tolist() == pytest.approx(ratios.tolist(), rel=1e-4)
     front = (project.report / "index.html").read_text()
     assert "What is new" in front and "Compare with care" not in front
-    assert 'href="divide_and_conquer.html#claim-hit_rate">Hit-rate of 70 windows' in front
+    assert 'href="divide_and_conquer.html#table-candidates-row-3">Hit-rate of 70 windows' in front
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
     assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])

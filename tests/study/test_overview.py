@@ -47,5 +47,8 @@ def test_the_overview_follows_a_rerun_and_names_what_is_missing(project):
         assert status == 0, errors
         for page in ("index", "overview"):
             text = (project.report / f"{page}.html").read_text()
-            assert f"{measured}; published 37" in text and "&lt;b&gt;c" in text
+            assert (
+                f"we measure {measured}.0 (1.0 to 99.0). Published: 37." in text
+                and "&lt;b&gt;c" in text
+            )
     assert "<strong>Missing</strong>, so left out below: <code>divide_and_conquer" in text

@@ -9,13 +9,16 @@ terms:
   GIST: A cue for the coarse layout of edges and textures.
   hit-rate: The share of photos in which at least one candidate window has an IoU above a half.
   HOG: Histograms of oriented gradients, a cue for outlines.
+  interval: The range in brackets after a figure. It holds the true value with 95% confidence.
   IoU: Intersection over union. The area that two boxes share, over the area that they cover together.
   LBP: Loopy belief propagation, a solver that passes messages between photos.
   meta-training: Fitting on other classes, whose boxes are known, before the class of interest is seen.
   objectness: A score for how much a window looks like an object of any class.
   Pascal07 6x2: The thesis's test data. Six classes of PASCAL VOC2007, facing left and right, make twelve sets.
   pin: A box that the user gives as an example.
-  replicate: One fit with one draw of the candidate windows. Intervals resample replicates and photos.
+  replicate: One run of a method from scratch, with a random seed of its own. A figure is the mean over replicates.
+  point: One percentage point. A CorLoc of 40% is 3 points above one of 37%.
+  sealed class: A class whose photos were scored only after every choice was made.
   setup: A method with all its settings, under a short name.
   SNR: Signal-to-noise ratio. The share of candidate windows that have an IoU above a half.
   SURF: A description of a small patch. Counts of its typical values, or *words*, make a cue.
@@ -33,7 +36,7 @@ setups:
   d: As c, with four cues.
   e: As c, and it learns the class's appearance.
   f: As d, and it learns the class's appearance. This is the full LocLearn.
-  best: As d, with those of our own changes that help on the meta-training sets.
+  best: A method with those of our own changes that helped it. In the chapter on structured regression, that is the structured detector. Everywhere else it is d.
   g: As d, on many more windows, by divide and conquer.
   h: As g, with learning in the final problem.
   i: As g, with learning in the subproblems.
