@@ -1,4 +1,8 @@
-"""The cue parameters that meta-training fits: what is usual in a window, and how much it varies."""
+"""The cue parameters that meta-training fits: what is usual in a window, and how much it varies.
+
+A cue that is centred and rescaled must be whitened too. Otherwise sky and grass become the most
+consistent thing in a set.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,13 @@
-"""What tokens are usually like. Against that, what a set's photos share stands out."""
+"""What tokens are usually like. Against that, what a set's photos share stands out.
+
+The background is the mean and covariance of the meta-training tokens outside every box. A user's
+negatives are mixed into both, with a weight of a half at most. For a backbone that the parameters
+were not fitted for, it comes from the user's own photos, weighted against attention.
+
+Otherwise a set has no part in its own background, although that would help with drawings. In a
+close-up even the least attended patches are the object, which would be whitened away. With a tenth
+from those, CorLoc on 140 close-ups of meta-training cats and dogs fell from 97 to 54.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self

@@ -2,6 +2,10 @@
 
 Six classes are few, so the sets vary in every other way: in size, in how hard their photos are, in
 photos that lack the object, in the background, and in what is believed about the boxes.
+
+A set has 1 to 24 photos. Its first belief comes from attention, from a few true boxes, or from
+boxes that are shaken and partly wrong. In a third of the sets, a band of every object is replaced
+by another class's tokens or by scenery: most made things have unlike parts, and animals do not.
 """
 
 from collections.abc import Mapping, Sequence

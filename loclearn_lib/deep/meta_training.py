@@ -1,4 +1,8 @@
-"""Fits `DinoLocLearn` on the meta-training classes, each scored by a fit to the others."""
+"""Fits `DinoLocLearn` on the meta-training classes, each scored by a fit to the others.
+
+Each of the three fits leaves out two classes, whose photos may still serve it as scenery. A new
+class gets the mean of all three.
+"""
 
 import sys
 from collections.abc import Sequence

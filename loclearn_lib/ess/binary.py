@@ -1,4 +1,8 @@
-"""The slides' baseline: the same words and search, with weights from a binary SVM."""
+"""The slides' baseline: the same words and search, with weights from a binary SVM.
+
+The SVM has a squared hinge loss. It weighs its true boxes as much as its negatives, which are 4,000
+random boxes.
+"""
 
 from dataclasses import dataclass
 

@@ -2,6 +2,8 @@
 
 The slides keep only the better half of each split, which is greedy. The search is exact only if
 all open sets wait in a priority queue.
+
+Once a million sets are open, each further one is finished depth first, which is exact too.
 """
 
 from heapq import heappop, heappush

@@ -4,6 +4,8 @@
 
 Each pass asks every example for its most violated constraint, which also gives the exact primal
 objective. The dual over the constraints met so far is a lower bound, so their gap is a proof.
+
+An example keeps twelve constraints, and its weakest two are merged to make room.
 """
 
 from collections.abc import Callable

@@ -7,6 +7,11 @@ Given the others' choices, node n's cost for label x is, up to a constant and th
 where c_n is the others' weighted centroid. Few labels are ever near the cheapest, so the search
 runs on a shortlist of each node's labels. A pass over all of them then renews the shortlist, until
 it finds no label that is better. It is a local search, and gives no bound.
+
+There are 16 searches, and the worse half is dropped after each sweep, down to four. With 16 they
+reached TRW-S's energy on every meta-training set that we tried, and with 8 they did not. The first
+shortlist holds the labels that are cheapest against the mean of the nodes' favourites, or against
+one of three labels of one node that recur in three others.
 """
 
 import numpy as np

@@ -1,6 +1,10 @@
 """What the first LocLearn paper adapts to a class beyond its appearance: shape, objectness, cue weights.
 
 That paper was not at hand, so how each is adapted is our own.
+
+Each round fits a Gaussian to the chosen windows' log aspect ratios, and fits objectness anew with
+those windows as the objects. A cue's weight grows with how much closer the chosen windows are in it
+than all windows are. Meta-training chooses one strength for all three.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,9 @@
 """A search for positive numbers under a noisy, flat score, on which no single trial has much say.
 
 Each result is a mean under exp(score / temperature), so a near tie between trials cannot change it.
+
+In each of two rounds, trials are drawn around a centre and kernel ridge regression smooths their
+scores. The centre then moves to where that is high.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""One meta-training set, in a form on which a trial of weights takes a millisecond."""
+"""One meta-training set, in a form on which a trial of weights takes a millisecond.
+
+A round's trials are solved side by side, by iterated conditional modes from three starts. A cue of
+more than 128 numbers keeps its exact lengths and the set's 128 main directions. The SVMs are
+trained once, on the first stage's choices, and serve every trial.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,9 @@
-"""A photo's candidates: its segments, `dino`'s boxes, peaks of evidence, and what the layout finds."""
+"""A photo's candidates: its segments, `dino`'s boxes, peaks of evidence, and what the layout finds.
+
+Each kind of candidate, and the layout, is trusted by its mean IoU with the examples, and the ranker
+sees that trust. A kind's sides are moved as far as the examples agree that they should be, so loose
+pins give loose boxes.
+"""
 
 from typing import NamedTuple
 

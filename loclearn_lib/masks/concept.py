@@ -1,4 +1,9 @@
-"""What the object looks like: all that is learned from a set, and all that a saved model needs."""
+"""What the object looks like: all that is learned from a set, and all that a saved model needs.
+
+The discriminant has a large ridge, which shrinks as more photos give examples; a smaller or an
+unwhitened one gained nothing. Evidence is scaled so that an example scores 1 under the discriminant
+of the other photos.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field

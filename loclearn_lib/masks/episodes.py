@@ -1,4 +1,9 @@
-"""Sets with known boxes, played as a user would: with no pin, a few, or some finished photos."""
+"""Sets with known boxes, played as a user would: with no pin, a few, or some finished photos.
+
+An episode has 20 photos and two that lack the class, with a thing, 1 to 10 pins, or 4 checked
+photos. In a quarter of them every box is widened or cut in one way, as by a user who means another
+extent. Each class has the same weight.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import islice

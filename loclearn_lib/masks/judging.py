@@ -1,4 +1,8 @@
-"""From a concept and a scene to the scene's objects, and what finished photos teach about those."""
+"""From a concept and a scene to the scene's objects, and what finished photos teach about those.
+
+Finished photos adjust the scores, by a logistic regression on the ranker's features with a strong
+prior.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

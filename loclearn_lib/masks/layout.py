@@ -2,6 +2,9 @@
 
 This is Blaschko and Lampert's localizer, on tokens: a linear score of the cells of a box. The cells
 have unit length together, which leaves ESS no bound. So boxes climb from many starts instead.
+
+The score is a ridge regression to the squared IoU. Tokens have the set's 64 main axes, and left and
+right are folded together. A photo is searched with the layout that leaves its own examples out.
 """
 
 import math

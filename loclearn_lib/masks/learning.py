@@ -1,4 +1,10 @@
-"""From a set and some examples to a `Concept`: learn, rank, learn from the best boxes too, again."""
+"""From a set and some examples to a `Concept`: learn, rank, learn from the best boxes too, again.
+
+The boxes that the set finds weigh as much as the pins if the ranker meets the pins by an IoU of
+0.7, and nothing at 0.35. Otherwise learning would drift from the pinned extent to the one that the
+segmenter likes. With pins alone this round is worth about a point of AP50, but it is how checked
+photos and negatives teach what is wrong.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,10 @@
-"""The localizer that finds every instance."""
+"""The localizer that finds every instance.
+
+These were each worth about a point of AP50 or less on the design sets, and are not used: unions of
+segments, regions of evidence, a map of visual words, three more kinds of evidence, a second network
+that sees its neighbours' scores, a prior on size in the layout, fitting the ranker to the pins, 128
+axes, and a second round of learning.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

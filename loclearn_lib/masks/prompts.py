@@ -1,4 +1,8 @@
-"""Where to point the segmenter: into each region of like tokens, and at spots that stand out."""
+"""Where to point the segmenter: into each region of like tokens, and at spots that stand out.
+
+The regions are those that Ward's rule leaves. Prompts depend on the tokens alone, so a photo is
+segmented once, whatever the pins.
+"""
 
 from collections.abc import Sequence
 

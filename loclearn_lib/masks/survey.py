@@ -1,4 +1,12 @@
-"""All that the two large models say of a photo. It knows no class, so pins never make it stale."""
+"""All that the two large models say of a photo. It knows no class, so pins never make it stale.
+
+A tile's tokens are mixed three to one with the whole photo's. The segmenter takes half as many
+tiles along a side. Tiles and the segmenter use bfloat16 where the processor has it.
+
+Each of 16 tiles has 20 × 20 patches, and the photo has 240 fine prompts. That takes 0.55 of the
+time of 28 × 28 and 720, and it costs segments. In two mosaics of nine photos, 45% of 56 apples had
+one against 62%, and 87% of 23 caps against all.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

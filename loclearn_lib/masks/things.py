@@ -3,6 +3,9 @@
 A thing is a labelling of low energy in LocLearn's CRF: one candidate in each photo, which looks
 like an object and like those in the other photos. What was chosen is then made dear, and the CRF
 is solved again.
+
+The CRF has 20 photos. A photo's labels are its segments and three boxes of `dino`. The ten most
+typical boxes of a labelling then serve as pins.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Closer looks at a photo, for objects that are small in it."""
+"""Closer looks at a photo, for objects that are small in it.
+
+There are 2 × 2 tiles where a quarter of the objects are under 12% of a side, and 4 × 4 under 3.5%.
+The sizes come from the examples, and from a first look at ten photos. Where that finds over 2.5
+objects a photo, they are taken as a third smaller, since the smallest of a crowd go unseen.
+"""
 
 from itertools import product
 

@@ -1,4 +1,8 @@
-"""Fits the rankers of `MaskLocalizer`, each with one class left out, and calibrates on those."""
+"""Fits the rankers of `MaskLocalizer`, each with one class left out, and calibrates on those.
+
+Each left-out class has two rankers, which give its reported figure. Their calibration is fitted on
+the other classes, each scored by rankers that left it out. A new class gets the mean of all.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Objectness as published by Alexe, Deselaers and Ferrari ("What is an object?", CVPR 2010)."""
+"""Objectness as published by Alexe, Deselaers and Ferrari ("What is an object?", CVPR 2010).
+
+The three measures have the published thresholds, bins and segmentation. The naive Bayes that joins
+them, with 40 bins a measure, is fitted here. Candidates are drawn from the pool with replacement.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,8 @@
-"""Beyond the papers: small networks that predict a window's overlap with an object."""
+"""Beyond the papers: small networks that predict a window's overlap with an object.
+
+They see no colour or texture as such. A score that was trained on the windows' descriptors helped
+only those meta-training classes that resemble each other, such as cats and dogs, and not cars.
+"""
 
 import math
 import warnings

@@ -1,4 +1,9 @@
-"""A photo's pool of windows, and the three published measures of each."""
+"""A photo's pool of windows, and the three published measures of each.
+
+Windows lie on an 80 × 80 grid over the photo. The pool of 100,000 is drawn in proportion to the
+mean of the 15 saliency maps, by resampling uniform windows. For 100 candidates or fewer, a pool of
+10,000 is enough.
+"""
 
 import numpy as np
 

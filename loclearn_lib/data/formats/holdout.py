@@ -1,4 +1,9 @@
-"""A split for validation that is the same on each run, and keeps near-duplicates on one side."""
+"""A split for validation that is the same on each run, and keeps near-duplicates on one side.
+
+Two photos are near-duplicates if their grey 16 × 16 miniatures, less their broad shading, correlate
+above 0.9 under one of eight turns and six crops. The four likeliest other photos are first aligned
+by an affine warp.
+"""
 
 from collections.abc import Hashable, Sequence
 

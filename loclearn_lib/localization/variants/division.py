@@ -1,4 +1,7 @@
-"""Divide and conquer on photos: each subproblem is described when its turn comes, and may learn."""
+"""Divide and conquer on photos: each subproblem is described when its turn comes, and may learn.
+
+Retuned weights come from every third meta-training set, or whatever step leaves about 300 photos.
+"""
 
 import math
 from collections.abc import Sequence
