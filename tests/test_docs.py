@@ -10,6 +10,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from loclearn_lib.study.results import slug
 from loclearn_lib.tool import has_deep_extra
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -78,3 +79,14 @@ def test_the_researchers_tasks_run():
     assert {"d", "mine"} <= set(namespace["own"].summary().index)
     assert namespace["reported"].gain("mine", "c") == namespace["board"].gain("mine", "c")
     assert {"objectness term", "gist", "total"} <= set(namespace["why"].table().index)
+
+
+def test_every_link_of_the_manual_leads_somewhere():
+    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+        for file, section in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.is_file(), (page.name, file)
+            if section:
+                text = target.read_text("utf-8")
+                anchors = [*map(slug, re.findall(r"^#+ (.+)", text, re.MULTILINE))]
+                assert section in anchors or f'id="{section}"' in text, (page.name, section)

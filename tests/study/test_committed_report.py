@@ -6,6 +6,7 @@ from pathlib import Path
 import browsing
 import pandas as pd
 import pytest
+import reading
 
 from loclearn_lib.study import Results, mismatches
 
@@ -36,35 +37,35 @@ def test_a_reader_can_follow_its_links_and_filter_its_claims(browser):
     browsing.use_the_filters(browser, FOLDER)
 
 
-def test_the_readmes_table_is_the_reports(report):
-    rows = re.findall(r"^\| [^|]+ \| `(.+?)` \| ([\d.]+) \|", README, re.MULTILINE)
-    assert len(rows) == len(re.findall(r"\| [\d.]+ \|[ \d]*\|$", README, re.MULTILINE)) > 5
-    assert [f"{report.setups()['corloc'][name]:.1f}" for name, _ in rows] == [x for _, x in rows]
+def test_each_claim_links_to_a_row_that_shows_its_number():
+    reading.find_each_claim_in_its_evidence(FOLDER)
+
+
+def test_its_pages_are_plain_and_lead_on():
+    reading.meet_no_programmers_notation(FOLDER)
+    reading.walk_from_chapter_to_chapter(FOLDER)
+
+
+def test_it_lists_the_files_that_are_there(report):
+    listed = {file for record in report.records.values() for file in record["files"]}
+    assert listed and all((FOLDER / file).is_file() for file in listed)
+    assert not any(file.startswith("notebooks/") for file in listed)  # git leaves those out
 
 
 def test_the_readmes_findings_are_the_reports(report):
     claims = pd.read_csv(FOLDER / "tables/claims.csv", index_col="id")
-    primary = claims[claims["weight"] == "primary"]["verdict"]
-    learning = claims.loc["baseline.f:literal_over_d:literal"]
-    mended = report.table("baseline_right_positives_points").loc["d:literal"].iloc[-1]
-    controls = report.table("sets_controls")
-    owed = controls["true sets"] - controls["shuffled"]
-    speed, detectors = 1 / report.table("benchmarks")["ratio"], report.table("ess_best")["mean"]
-    raccoons, sealed = (report.table(f"deep_cues_{x}")["CorLoc"] for x in ("raccoons", "sealed"))
+    count = claims[claims["weight"] == "primary"]["verdict"].value_counts()
+    full, learning = (claims.loc[f"baseline.f:literal{end}"] for end in ("", "_over_d:literal"))
+    corloc, sealed = report.setups()["corloc"], report.table("deep_cues_sealed")["CorLoc"]
+    assert claims["verdict"]["ess.structured_over_binary"] == "reproduced"
     for words in (
-        f"Of the {len(primary)} claims",
-        *(f"{count} {verdict}" for verdict, count in primary.value_counts().items()),
-        f"{learning.measured:+.1f} ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
-        f"right boxes gain {mended['gain in CorLoc (points)']:.1f}",
-        *(f"`{name}` gains {owed[name]:.1f}" for name in ("d", "dino")),
-        f"{speed['centroid']:.0f} times as fast at 100",
-        f"{speed['centroid_large']:.0f} times as fast at 1,000",
-        f"{detectors['structured']:.3f} against {detectors['plain binary']:.3f}",
-        f"mean AP50 of {report.table('instances_ap50')['3 pinned']['mean']:.0f}]",
-        f"and {report.table('instances_things')['AP50']['mean']:.0f} from one choice",
-        f"reach {detectors['best']:.3f}",
-        f"{raccoons['dino']:.1f} on 200 web photos",
-        f"central box scores {raccoons['centre']:.1f}",
-        *(f"`{name}` {sealed[name]:.1f}" for name in ("centre", "best", "classic", "dino")),
+        f"Of the {count.sum()} main published claims, {count['reproduced']} hold and"
+        f" {count['not reproduced']} do not",
+        f"{count['inconclusive']} are too close to call, and {count['not comparable']} cannot",
+        f"{full.measured:.1f}% of the photos ({full.ci_low:.1f} to {full.ci_high:.1f})",
+        f"{learning.measured:+.1f} percentage points ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
+        f"{1 / report.table('benchmarks')['ratio']['centroid']:.0f} times as fast",
+        *(f"right in {corloc[name]:.1f}%" for name in ("centre", "best", "dino")),
+        "score {best:.1f}% and {dino:.1f}%, and the fixed box {centre:.1f}%".format_map(sealed),
     ):
         assert words in " ".join(README.split())
