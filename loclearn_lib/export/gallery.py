@@ -20,7 +20,7 @@ def write_gallery(folder: Path, result: Dataset, notes: Sequence[str], things: T
     cards: list[dict[str, Any]] = []
     for number, entry in enumerate(result):
         (folder / "thumbnails" / f"{number}.jpg").write_bytes(thumbnail(entry.photo))
-        score = entry.instances[0].score or 0.0 if entry.instances else -1.0
+        score = min((instance.score or 0.0 for instance in entry.instances), default=-1.0)
         band = [title for title, least in _BANDS if score >= least][-1]
         cards.append({"entry": entry, "number": number, "score": score, "band": band})
     cards.sort(key=lambda card: card["score"])

@@ -79,6 +79,18 @@ def test_a_rerun_never_loses_what_a_person_changed(write, tmp_path):
         write(tmp_path)
 
 
+def test_a_sure_box_does_not_hide_a_doubtful_one_in_its_photo(dataset, tmp_path):
+    surest, *others = dataset
+    weak = replace(surest.instances[0], score=0.31, rank=2)
+    write_result(
+        tmp_path / "out",
+        Dataset([*others, replace(surest, instances=(*surest.instances, weak))]),
+        [],
+    )
+    doubtful, _ = (tmp_path / "out/index.html").read_text("utf-8").split(">Likely</h2>")
+    assert ">Doubtful</h2>" in doubtful and "<b>0.90</b> <b>0.31</b>" in doubtful
+
+
 def test_a_write_that_fails_leaves_the_last_output(write, tmp_path, monkeypatch):
     write(out := tmp_path / "out")
     before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
