@@ -66,6 +66,7 @@ def test_the_readmes_findings_are_the_reports(report):
         f"{learning.measured:+.1f} percentage points ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
         f"{1 / report.table('benchmarks')['ratio']['centroid']:.0f} times as fast",
         *(f"right in {corloc[name]:.1f}%" for name in ("centre", "best", "dino")),
-        "score {best:.1f}% and {dino:.1f}%, and the fixed box {centre:.1f}%".format_map(sealed),
+        "score {best:.1f}%, DINOv2 {dino:.1f}%, and the fixed box {centre:.1f}%".format_map(sealed),
+        "{structured:.3f} against {plain binary:.3f}".format_map(report.table("ess_best")["mean"]),
     ):
         assert words in " ".join(README.split())
