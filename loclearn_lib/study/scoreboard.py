@@ -162,12 +162,14 @@ class Scoreboard:
         )
 
     def against(self, other: str, *setups: str) -> str:
-        """A sentence on each setup's gain over another."""
-        gains = "; ".join(
-            f"`{name}` {in_words(self.gain(name, other))}{self._shared(name, other)}"
+        """A sentence on a setup's gain over another; for several, a list in Markdown."""
+        gains = [
+            f"`{name}` {in_words(self.gain(name, other))}{self._shared(name, other)}."
             for name in setups
-        )
-        return f"Against `{other}`, {gains}."
+        ]
+        if len(gains) == 1:
+            return f"Against `{other}`, {gains[0]}"
+        return "\n- ".join([f"Against `{other}`:\n", *gains])
 
     def accuracy(self, setup: str) -> Estimate:
         """The mean IoU of the boxes that cover an object, over the sets that have any."""
