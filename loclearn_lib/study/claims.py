@@ -145,8 +145,8 @@ def worded(row: Mapping[str, str]) -> dict[str, str]:
     unit = row.get("unit", "")
     unit = unit if unit in ("", "%") else f" {unit}"
     if row.get("published"):
-        margin = f" ± {row['margin']}" if row.get("margin") else ""
-        published = f"{float(row['published']):{sign},g}{margin}{unit}".replace("+0 ", "0 ")
+        published = f"{float(row['published']):{sign},g}{unit}".replace("+0 ", "0 ")
+        published += f", for which we allow ± {row['margin']}" if row.get("margin") else ""
     elif row.get("published_elsewhere"):
         published = f"{float(row['published_elsewhere']):+g}{unit}, on other photos"
     else:
