@@ -36,7 +36,7 @@ setups:
   d: As c, with four cues.
   e: As c, and it learns the class's appearance.
   f: As d, and it learns the class's appearance. This is the full LocLearn.
-  best: A method with those of our own changes that helped it. In the chapter on structured regression, that is the structured detector. Everywhere else it is d.
+  best: In the chapter on structured regression, the structured detector with those of our changes that helped it. In the other chapters, setup d with those that helped it.
   g: As d, on many more windows, by divide and conquer.
   h: As g, with learning in the final problem.
   i: As g, with learning in the subproblems.
