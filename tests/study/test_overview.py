@@ -13,6 +13,9 @@ Path(out, "tables/baseline_claims.csv").write_text(
     "id,chapter,claim,published,measured,ci_low,ci_high,verdict\\n"
     f"baseline.c,baseline,<b>c,37,{measured},1,99,reproduced"
 )
+Path(out, "tables/benchmarks_methods.csv").write_text(  # with setups that today's chapter does not time
+    "setup,inference (s),inference (MB),descriptors (MB)\\nl:W=100,1,2,3\\nmine,1,2,3"
+)
 """
 
 
