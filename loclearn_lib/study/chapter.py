@@ -210,11 +210,11 @@ class Chapter:
         self.write("claims", claims)
         if claims.empty:
             return
-        in_words = [
+        worded_rows = [
             {"claim": row["claim"], **worded(row), "verdict": row["verdict"]}
             for row in self.claims.as_text()
         ]
-        shown = pd.DataFrame(in_words).rename(columns={"interval": "95% interval"})
+        shown = pd.DataFrame(worded_rows).rename(columns={"interval": "95% interval"})
         self._exhibits.show("claims", shown, "This chapter's claims.")
         arithmetic = claims["weight"] == "arithmetic"
         for title, some in (

@@ -156,10 +156,8 @@ class Scoreboard:
     def change(self, setup: str, over: str) -> str:
         """The same as the end of a sentence such as "Learning takes CorLoc …"."""
         row = self.difference(setup, over)
-        words = "from {from:.1f}% to {to:.1f}%".format_map(row)
-        return (
-            f"{words}{self._shared(setup, over)}, a change of {in_points(self.gain(setup, over))}"
-        )
+        ends = f"from {row['from']:.1f}% to {row['to']:.1f}%{self._shared(setup, over)}"
+        return f"{ends}, a change of {in_points(Estimate(row['gain'], row['low'], row['high']))}"
 
     def against(self, other: str, *setups: str) -> str:
         """A sentence on a setup's gain over another; for several, a list in Markdown."""
