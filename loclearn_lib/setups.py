@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from loclearn_lib.cues import Gist, Normalised, Scaled, SurfWords, all_cues, gist_cues
+from loclearn_lib.cues import Gist, LearnedShape, Normalised, Scaled, SurfWords, all_cues, gist_cues
 from loclearn_lib.ess import BinaryDetector, RerankedDetector, StructuredDetector
 from loclearn_lib.inference.solvers import METHODS, Solver
 from loclearn_lib.localization import (
@@ -46,7 +46,7 @@ class Settings:
     subproblem_solver: Solver = "centroid"
     tuning_trials: int = 96
     learning_iterations: int = 10
-    top_share: float = 0.75
+    top_share: float = 0.0
     bound_quantile: float = 0.9
     model: str = ""
     dino_parameters: str = ""
@@ -79,10 +79,13 @@ def setup(name: str, **settings: Any) -> Any:
     bases = _classical(shared) | _deep(shared) | _detectors(shared)
     if base not in bases:
         raise InputError(f"unknown setup {name!r}: choose from {', '.join(bases)}")
-    model = bases[base]()
-    for option in options:
+    model: Any = bases[base]()
+    for option in sorted(options, key=_turn):
         try:
-            model = _with_option(model, *option.partition("=")[::2])
+            if option == "literal":
+                model = _literal(model, base)
+            else:
+                model = _with_option(model, *option.partition("=")[::2])
         except (ValueError, TypeError, AttributeError):
             raise InputError(f"the setup {base!r} has no option {option!r}") from None
     return model
@@ -93,8 +96,8 @@ def comes_fitted(name: str) -> bool:
     return re.split("[:,]", _ALIASES.get(name, name))[0] in _deep(Settings())
 
 
-# From the thesis's section 2.1 towards our setups, which also keep the pairwise weights fixed.
-DEPARTURES = ("literal", "normalised", "held out", "one retraining", "standardised")
+_SOLVED_BY_TRWS = (*"abcdef", "binary", "exact")  # as `literal`; the others need their own solver
+_FIRST_OPTIONS = ("W", "literal")  # in this order, since later ones build on them
 _GIST_AXES = 128
 _ALL = 10**6
 Bases = dict[str, Callable[[], Localizer]]
@@ -135,7 +138,6 @@ def _classical(s: Settings) -> Bases:
         "binary": binary,
         "exact": binary.but(codes=Codes(kappa=8.0, exact=True)),
         "divided": c.but(division=g.division),
-        "divided codes": binary.but(division=g.division),
         "k": lbp.but(pruning=replace(pruning, fill="infinity")),
         "l": lbp.but(pruning=pruning),
         "repaired": lbp.but(pruning=repair),
@@ -148,9 +150,7 @@ def _classical(s: Settings) -> Bases:
         "learned objectness": {"proposer": LearnedObjectness()},
         "whitened GIST": {"cues": [*d.cues, white_gist]},
         "box voting": {"voting": True},
-        "same-photo learning": {
-            "learning": replace(learning, top_share=1.0, negatives="same photos")
-        },
+        "same-photo learning": {"learning": replace(learning, folds=1, negatives="same photos")},
     }
     for k, (name, change) in enumerate(changes.items()):
         models[name] = Selected(d, dict(list(changes.items())[:k]), last=change)
@@ -211,9 +211,13 @@ def _with_option(model: Any, key: str, value: str) -> Any:
         case "bias" if isinstance(model, StructuredDetector):
             return model.but(bias=float(value))
         case "as written":  # section 5.2 of the thesis
-            pruning = replace(model.pruning, keep_far=False, probabilities=True)
+            pruning = replace(model.pruning, keep_far=False, stored=None, probabilities=True)
             return model.but(pruning=pruning, solver="max-product")
         case "solver" if value in METHODS:
+            if (
+                getattr(model, "pruning", None) and value != "max-product"
+            ):  # the others work on costs
+                model = model.but(pruning=replace(model.pruning, probabilities=False))
             return model.but(
                 solver=value, solver_options={"patience": 10} if value == "lbp" else {}
             )
@@ -228,8 +232,6 @@ def _with_option(model: Any, key: str, value: str) -> Any:
             return model.but(pruning=replace(model.pruning, stored=float(share)))
         case "stored" if 0 < float(value) <= 100:
             return model.but(pruning=replace(model.pruning, stored=float(value) / 100))
-        case last if last in DEPARTURES:
-            return _departing_up_to(model, last)
         case "retuned":
             return model.but(division=replace(model.division, retune=True))
         case fill if fill in FILLS:
@@ -237,17 +239,22 @@ def _with_option(model: Any, key: str, value: str) -> Any:
     raise ValueError(key)
 
 
-def _departing_up_to(model: LocLearn, last: str) -> LocLearn:
-    """Our model, with the departures after `last` undone."""
-    undone = DEPARTURES[DEPARTURES.index(last) + 1 :]
-    if "normalised" in undone:
-        model = model.but(
-            cues=[Scaled(c.cue) if isinstance(c, Normalised) else c for c in model.cues],
-            solver="trws",
-            solver_options={"max_iter": 100},
-        )
-    if learning := model.learning:
-        learning = replace(learning, folds=1) if "held out" in undone else learning
-        learning = replace(learning, retrainings=3) if "one retraining" in undone else learning
-        learning = replace(learning, standardised="standardised" not in undone)
-    return model.but(learning=learning, joint_tuning=bool(learning))
+def _turn(option: str) -> int:
+    key = option.partition("=")[0]
+    return _FIRST_OPTIONS.index(key) if key in _FIRST_OPTIONS else len(_FIRST_OPTIONS)
+
+
+def _literal(model: LocLearn, base: str) -> LocLearn:
+    """One of our setups, with all undone that contradicts the thesis."""
+    raw = [Scaled(cue.cue) for cue in model.cues if isinstance(cue, Normalised)]
+    model = model.but(cues=[LearnedShape(), *raw])
+    if model.learning:
+        model = model.but(learning=replace(model.learning, folds=1, standardised=False))
+    if model.codes:
+        model = model.but(codes=replace(model.codes, kappa=1.0))
+    if base in _SOLVED_BY_TRWS:
+        return model.but(solver="trws", solver_options={"max_iter": 100})
+    if base in ("k", "l") and model.pruning:
+        pruning = replace(model.pruning, probabilities=True)
+        return _with_option(model.but(pruning=pruning, solver="max-product"), "stored", "")
+    return model

@@ -5,6 +5,7 @@ from loclearn_lib.cues.colour import ColourHistogram
 from loclearn_lib.cues.cue import Cue, Remembered, Shape
 from loclearn_lib.cues.gist import Gist
 from loclearn_lib.cues.hog import Hog
+from loclearn_lib.cues.learned_shape import LearnedShape
 from loclearn_lib.cues.normalised import Normalised
 from loclearn_lib.cues.scaled import Scaled
 from loclearn_lib.cues.words import SurfWords
@@ -14,6 +15,7 @@ __all__ = [
     "Cue",
     "Gist",
     "Hog",
+    "LearnedShape",
     "Normalised",
     "Remembered",
     "Scaled",

@@ -1,13 +1,14 @@
 """The interface of all cues, and the two that see no pixel of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 
@@ -37,6 +38,10 @@ class Cue(Part, ABC):
         """Learn the cue's parameters from typical windows of meta-training photos."""
         return self
 
+    def fit_on_sets(self, sets: Sequence[PhotoSet], windows: Mapping[Photo, np.ndarray]) -> Self:
+        """What meta-training calls. A cue that learns from true boxes writes this, and not `fit`."""
+        return self.fit(list(windows), list(windows.values()))
+
     @abstractmethod
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         """The (W, D) float32 descriptors of (W, 4) windows in pixels."""
@@ -47,6 +52,10 @@ class Cue(Part, ABC):
         """(columns, values): the descriptors less the columns that are zero all over this photo."""
         values = self.describe(photo, windows)
         return np.arange(values.shape[1]), values
+
+    def shortened(self) -> "Cue":
+        """A stand-in with fewer numbers and nearly the same distances, for tuning and subproblems."""
+        return self
 
 
 @dataclass
@@ -79,5 +88,10 @@ class Shape(Cue, stored_as="cues.Shape"):
     name = "shape"
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
-        sides = windows[:, 2:] - windows[:, :2]
-        return np.log(sides[:, :1] / sides[:, 1:]).astype(np.float32)
+        return log_aspects(windows).astype(np.float32)
+
+
+def log_aspects(boxes: np.ndarray) -> np.ndarray:
+    """(..., 1) logarithms of width over height."""
+    sides = boxes[..., 2:] - boxes[..., :2]
+    return np.log(sides[..., :1] / sides[..., 1:])

@@ -4,22 +4,17 @@ A cue that is centred and rescaled must be whitened too. Otherwise sky and grass
 consistent thing in a set.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.linalg import eigh
-from threadpoolctl import threadpool_limits
 
+from loclearn_lib.cues.axes import principal_axes
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.runtime.cache import Arrays, cached
-from loclearn_lib.runtime.workers import parallel_map
+from loclearn_lib.runtime.cache import Arrays
 
-_TRAINING_WINDOWS = 12_000
 _RIDGE = 0.1  # of the kept components' mean variance, so that whitening does not blow up noise
 
 
@@ -53,11 +48,8 @@ class Normalised(Cue, stored_as="cues.Normalised"):
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
         self.cue.fit(photos, windows)
         if self.components:
-            each = math.ceil(_TRAINING_WINDOWS / len(photos))
-            sample = [
-                (p, w[:: math.ceil(len(w) / each)]) for p, w in zip(photos, windows, strict=True)
-            ]
-            found = _principal_axes(self.cue, self.power, self.components, sample)
+            unprojected = Normalised(self.cue, self.power)
+            found = principal_axes(unprojected, self.components, photos, windows)
             variances = found["variances"] + _RIDGE * found["variances"].mean()
             matrix = (found["axes"] / (np.sqrt(variances) if self.whiten else 1)).astype(np.float32)
             self.projection_ = {"matrix": matrix, "offset": found["mean"] @ matrix}
@@ -84,29 +76,3 @@ class Normalised(Cue, stored_as="cues.Normalised"):
 def _unit(rows: np.ndarray) -> np.ndarray:
     rows /= np.sqrt(np.einsum("wd,wd->w", rows, rows))[:, None] + np.float32(1e-12)
     return rows
-
-
-@cached
-def _principal_axes(
-    cue: Cue, power: float, components: int, sample: list[tuple[Photo, np.ndarray]]
-) -> Arrays:
-    describe = partial(_describe, Normalised(cue, power))
-    rows = np.concatenate(parallel_map(describe, sample, f"{cue.name}: meta-training windows"))
-    # In float32, rounding would turn the last axes, whose variances nearly tie.
-    mean, used = rows.mean(axis=0, dtype=float), rows.any(axis=0)
-    centred = rows[:, used] - mean[used]
-    kept = [max(used.sum() - components, 0), used.sum() - 1]
-    with threadpool_limits(1):  # so that the last digits do not depend on the number of cores
-        variances, vectors = eigh(centred.T @ centred / len(rows), subset_by_index=kept)
-    axes = np.zeros((len(mean), len(variances)), np.float32)
-    # An axis has either sign, and binary codes would differ with it.
-    axes[used] = vectors * np.sign(np.sum(vectors**3, axis=0))
-    return {
-        "mean": mean.astype(np.float32),
-        "axes": axes[:, ::-1],
-        "variances": variances[::-1].clip(1e-12),
-    }
-
-
-def _describe(cue: Cue, sample: tuple[Photo, np.ndarray]) -> np.ndarray:
-    return cue.describe(*sample)

@@ -1,17 +1,16 @@
 """A cue as the thesis has it: with no normalisation, but in units that suit the search for weights."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from loclearn_lib.cues.axes import principal_axes
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.runtime.workers import parallel_map
 
-_PHOTOS = 100
+_AXES = 256
 
 
 @dataclass
@@ -21,11 +20,12 @@ class Scaled(Cue, stored_as="cues.Scaled"):
     Parameters
     ----------
     cue : the cue to scale.
-    factor_ : set by `fit`.
+    factor_, axes_ : set by `fit`. The axes serve `shortened` alone.
     """
 
     cue: Cue
     factor_: float = 1.0
+    axes_: np.ndarray | None = field(default=None, repr=False)
     worth_caching = False  # thousands of numbers a window, and quick to make
 
     @property
@@ -33,13 +33,31 @@ class Scaled(Cue, stored_as="cues.Scaled"):
         return self.cue.name
 
     def fit(self, photos: Sequence[Photo], windows: Sequence[np.ndarray]) -> Self:
-        cue, step = self.cue.fit(photos, windows), math.ceil(len(photos) / _PHOTOS)
-        sample = zip(photos[::step], windows[::step], strict=True)
-        rows = parallel_map(lambda pair: cue.describe(pair[0], pair[1][:20]), sample, cue.name)
-        self.factor_ = float(
-            2 ** np.round(np.log2(2 * np.vstack(rows).var(axis=0).sum() or 1) / -2)
-        )
+        found = principal_axes(self.cue.fit(photos, windows), _AXES, photos, windows)
+        self.factor_ = float(2 ** np.round(np.log2(2 * found["total variance"] or 1) / -2))
+        self.axes_ = found["axes"]
         return self
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         return self.cue.describe(photo, windows) * np.float32(self.factor_)
+
+    def shortened(self) -> Cue:
+        if self.axes_ is None:
+            return self
+        return Projected(self.cue, self.axes_ * np.float32(self.factor_))
+
+
+@dataclass
+class Projected(Cue, stored_as="cues.Projected"):
+    """Another cue's descriptors times a (D, K) matrix."""
+
+    cue: Cue
+    matrix: np.ndarray = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.cue.name
+
+    def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
+        columns, values = self.cue.describe_compactly(photo, windows)
+        return values @ self.matrix[columns]

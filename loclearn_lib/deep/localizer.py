@@ -33,7 +33,8 @@ from loclearn_lib.localization.instances import (
     ranked_boxes,
 )
 from loclearn_lib.localization.localizer import Localizer, Located, Pins
-from loclearn_lib.localization.loop import Localization, Loop, Weights, pin_weights
+from loclearn_lib.localization.loop import Localization, Loop, pin_weights
+from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.summary import summarised
 

@@ -8,7 +8,7 @@ from loclearn_lib.localization.groups import InGroups, Shuffled
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, load
 from loclearn_lib.localization.loclearn import LocLearn
-from loclearn_lib.localization.loop import Localization, Loop, Weights
+from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.localization.own_windows import with_own_windows
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem
@@ -18,6 +18,7 @@ from loclearn_lib.localization.simple import FixedBox
 from loclearn_lib.localization.variants.codes import Codes
 from loclearn_lib.localization.variants.division import Divided, Division, solve_divided
 from loclearn_lib.localization.variants.pruning import PrunedSet, Pruning, joined_descriptors
+from loclearn_lib.localization.weights import Weights
 
 __all__ = [
     "FILLS",

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from loclearn_lib.boxes import iou, to_relative
-from loclearn_lib.cues.cue import Cue
+from loclearn_lib.cues.cue import Cue, log_aspects
 from loclearn_lib.data.photos import Photo
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.potentials import Potentials
@@ -39,8 +39,7 @@ class ObjectnessMeasures(Cue, stored_as="localization.ObjectnessMeasures"):
 
 def shape_costs(candidates: Candidates, labels: np.ndarray) -> np.ndarray:
     """(N, W) costs under a Gaussian on the chosen windows' log aspect ratios."""
-    sides = candidates.windows[..., 2:] - candidates.windows[..., :2]
-    aspects = np.log(sides[..., 0] / sides[..., 1])
+    aspects = log_aspects(candidates.windows)[..., 0]
     usual = chosen(aspects, labels)
     return _SHAPE_WEIGHT * (aspects - usual.mean()) ** 2 / (usual.var() + 1e-3)
 

@@ -20,14 +20,16 @@ from loclearn_lib.localization.candidates import Candidates
 from loclearn_lib.localization.instances import UNCALIBRATED
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.localizer import Localizer, Located, Pins, as_result
-from loclearn_lib.localization.loop import Localization, Loop, Weights
+from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.localization.potentials import Potentials
 from loclearn_lib.localization.problem import Problem, propose_each, propose_set
 from loclearn_lib.localization.result import Result
+from loclearn_lib.localization.svm import Svm
 from loclearn_lib.localization.tuning import Tuner
 from loclearn_lib.localization.variants.codes import Codes
 from loclearn_lib.localization.variants.division import Divided, Division, solve_parts
 from loclearn_lib.localization.variants.pruning import Pruning
+from loclearn_lib.localization.weights import Weights
 from loclearn_lib.objectness.bayes import Objectness
 from loclearn_lib.objectness.proposer import Proposer
 from loclearn_lib.runtime.cache import Entry, cached_parts
@@ -64,7 +66,6 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
     potentials : how descriptors become pairwise costs, where there are no codes and no pruning.
     tuning_trials : the number of weight vectors that `fit` tries.
     tuning_windows : the candidates of a photo in `fit`; `n_windows` by default.
-    joint_tuning : whether the pairwise weights are tuned again with those of the SVMs.
     random_state : the seed of the tuning, the candidate windows, the codes and the pruning.
     weights : set by `fit`.
     calibration : turns a box's features into its score; by default that is its objectness.
@@ -93,7 +94,6 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
     potentials: Potentials = field(default_factory=Potentials)
     tuning_trials: int = 96
     tuning_windows: int | None = None
-    joint_tuning: bool = False
     random_state: int = 0
     weights: Weights | None = None
     calibration: np.ndarray | None = None
@@ -127,12 +127,12 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         """Fit the weights alone, on the given windows of meta-training sets."""
         for problem in problems:
             self.but(solver="centroid").check(problem)
-        tuner = Tuner(
-            problems, [s.truth for s in sets], self.cues, self.tuning_trials, self.random_state
-        )
+        truth = [s.truth for s in sets]
+        cues = [cue.shortened() for cue in self.cues]
+        tuner = Tuner(problems, truth, cues, self.tuning_trials, self.random_state)
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
-            weights = tuner.appearance(weights, self.learning, self.joint_tuning)
+            weights = tuner.learning(weights, self.learning)
             weights = tuner.adaptation(weights, self.learning) if self.learning.full else weights
         self.weights = tuner.voting(weights, self.learning) if self.voting else weights
         return self
@@ -188,6 +188,7 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
             weights.trust * bool(self.learning),
             weights.voting * self.voting,
             weights.adaptation * full,
+            weights.svm if self.learning else Svm(),
         )
         pruning = self.pruning and replace(
             self.pruning, random_state=self.random_state, codes=self.codes
@@ -208,6 +209,11 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
             raise InputError('learning needs photos without the class, or negatives="same photos"')
         if self.solver in ON_TABLES and not self.pruning:
             require_table_memory([len(proposals.scores) for proposals in problem.proposals])
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        state.pop("joint_tuning", None)  # up to format 3; it had a say in `fit` alone
+        return super()._from_state(state)
 
     @property
     def _described_by(self) -> Sequence[Cue]:
@@ -234,9 +240,8 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         model = self.but(learning=None) if self.division.learns_in == "final" else self
         for problem in problems:
             self.check(problem.select(slice(self.n_windows)))
-        return solve_parts(
-            model.loop(), self._described_by, problems, self.n_windows, self.random_state
-        )
+        cues = [cue.shortened() for cue in self._described_by]
+        return solve_parts(model.loop(), cues, problems, self.n_windows, self.random_state)
 
     def _final_stage(self, problems: list[Problem]) -> tuple["LocLearn", list[Problem]]:
         """The problems that give the boxes, and the model that solves them."""
@@ -310,5 +315,5 @@ def _meta_trained(model: LocLearn, sets: list[PhotoSet]) -> LocLearn:
     problems = model.problems(sets)
     pairs = (pair for p in problems for pair in zip(p.photos, p.proposals, strict=True))
     windows = {photo: proposals.windows for photo, proposals in pairs}
-    model.cues = [deepcopy(cue).fit(list(windows), list(windows.values())) for cue in model.cues]
+    model.cues = [deepcopy(cue).fit_on_sets(sets, windows) for cue in model.cues]
     return model.fit_weights(sets, problems)

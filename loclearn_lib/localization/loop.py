@@ -15,6 +15,7 @@ from loclearn_lib.localization.adaptation import cue_weights, objectness_costs, 
 from loclearn_lib.localization.candidates import Candidates, chosen
 from loclearn_lib.localization.learning import Learning
 from loclearn_lib.localization.potentials import Potentials
+from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import soft_correct
 from loclearn_lib.runtime.cache import Arrays
 from loclearn_lib.runtime.stored import Part
@@ -22,38 +23,6 @@ from loclearn_lib.runtime.stored import Part
 _NEIGHBOUR_IOU = 0.4
 _MOST_JOINED = 10_000  # windows of a set
 UNARY_TERMS = ("objectness term", "learned appearance")
-
-
-@dataclass(frozen=True)
-class Weights(Part, stored_as="localization.Weights"):
-    """The α of equations 2.2 and 2.3, and the settings that are tuned with them.
-
-    Responsibilities sum to one, so weights hold for sets of any size.
-
-    Parameters
-    ----------
-    objectness, pairwise : α of the unary term, and of each cue's distances.
-    appearance : α of each cue's SVM.
-    trust, voting : how sharply ρ follows the SVMs, and the temperature of box voting.
-    adaptation : the strength of what `Learning(full=True)` adapts.
-    """
-
-    objectness: float = 1.0
-    pairwise: dict[str, float] = field(default_factory=dict)
-    appearance: dict[str, float] = field(default_factory=dict)  # for each cue's SVM
-    trust: float = 0.0  # how sharply responsibilities follow the SVMs; 0 keeps them equal
-    voting: float = 0.0  # the temperature of box voting; 0 returns the chosen window itself
-    adaptation: float = 0.0
-
-    def by_name(self) -> dict[str, float]:
-        """Those that are in use, for a table."""
-        svms = {f"SVM {cue}": alpha for cue, alpha in self.appearance.items()}
-        settings = {
-            name: value
-            for name in ("trust", "voting", "adaptation")
-            if (value := getattr(self, name))
-        }
-        return {"objectness": self.objectness, **self.pairwise, **svms, **settings}
 
 
 @dataclass(frozen=True)
@@ -108,7 +77,7 @@ class Loop(Part, stored_as="localization.Loop"):
         unary, rho = self._generic(candidates)
         if self.learning is None:
             return unary, rho
-        scores = self.learning.appearance(candidates, labels, self.weights.appearance, negatives)
+        scores = self.learning.appearance(candidates, labels, self.weights, negatives)
         if strength := self.weights.adaptation:
             further = shape_costs(candidates, labels) + objectness_costs(candidates, labels)
             unary = unary + strength * further

@@ -109,7 +109,8 @@ def with_own_windows(
     )
     others = sum(alpha for cue, alpha in weights.pairwise.items() if cue != Shape.name)
     pairwise = {Shape.name: weights.pairwise.get(Shape.name, 0.0), OwnFeatures.name: others or 1.0}
-    cues = [Shape(), OwnFeatures(proposer, values)]
+    shape = next((cue for cue in plain.cues if cue.name == Shape.name), Shape())
+    cues = [shape, OwnFeatures(proposer, values)]
     return plain.but(cues=cues, weights=replace(weights, pairwise=pairwise))
 
 

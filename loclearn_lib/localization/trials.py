@@ -1,12 +1,11 @@
-"""One meta-training set, in a form on which a trial of weights takes a millisecond.
+"""One meta-training set, in a form on which a trial of pairwise weights takes a millisecond.
 
 A round's trials are solved side by side, by iterated conditional modes from three starts. A cue of
-more than 128 numbers keeps its exact lengths and the set's 128 main directions. The SVMs are
-trained once, on the first stage's choices, and serve every trial.
+more than 128 numbers keeps its exact lengths and the set's 128 main directions.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,10 +16,8 @@ from loclearn_lib.cues.cue import Cue
 from loclearn_lib.inference.centroid import centroid
 from loclearn_lib.inference.crf import DistanceCRF
 from loclearn_lib.inference.weightings import solve_weightings
-from loclearn_lib.localization.candidates import chosen
-from loclearn_lib.localization.learning import Learning
-from loclearn_lib.localization.loop import Weights
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.weights import Weights
 from loclearn_lib.metrics import overlaps, soft_correct
 from loclearn_lib.runtime.cache import Arrays, cached
 
@@ -39,7 +36,6 @@ class TrialSet:
     objectness: np.ndarray
     starts: np.ndarray
     rewards: np.ndarray  # (N, W) `soft_correct`
-    svm_scores: Arrays  # (N, W) by cue, once it has `learned`
 
     @classmethod
     def of(cls, problem: Problem, truth: Sequence[np.ndarray], cues: Sequence[Cue]) -> Self:
@@ -64,32 +60,18 @@ class TrialSet:
             objectness,
             np.array([centroid(crf, restarts=8).labels for crf in crfs]),
             soft_correct(overlaps(windows, truth)),
-            {},
         )
 
-    def scores(self, trials: Sequence[Weights], learning: Learning | None) -> np.ndarray:
+    def scores(self, trials: Sequence[Weights]) -> np.ndarray:
         """(T, N) rewards. Windows that nearly tie share the choice, so noise cannot make it jump."""
-        costs = self.costs(trials, learning)
-        near = _NEAR_TIE * costs.std(axis=2, keepdims=True) + 1e-12
-        return (softmax(-costs / near, axis=2) * self.rewards).sum(axis=2)
-
-    def costs(self, trials: Sequence[Weights], learning: Learning | None = None) -> np.ndarray:
-        """(T, N, W): of the first stage or, with `learning`, of the one that has the `svm_scores`."""
         unary = np.array([trial.objectness * (1 - self.objectness) for trial in trials])
         rho = np.full(unary.shape[:2], 1 / unary.shape[1])
-        if learning:
-            for k, trial in enumerate(trials):
-                terms = (a * self.svm_scores[cue] for cue, a in trial.appearance.items())
-                unary[k] -= (scores := sum(terms, np.zeros(unary.shape[1:])))
-                rho[k] = learning.responsibilities(chosen(scores, self.starts[-1]), trial.trust)
         alphas = np.array([[trial.pairwise[name] for name in self.names] for trial in trials])
-        return solve_weightings(
+        costs = solve_weightings(
             self.points, self.norms, self.lengths, alphas, unary, rho, self.starts
         )
-
-    def learned(self, labels: np.ndarray, svm_scores: Arrays) -> Self:
-        """With the SVMs that were trained on these `labels`."""
-        return replace(self, starts=np.array([self.starts[0], labels]), svm_scores=svm_scores)
+        near = _NEAR_TIE * costs.std(axis=2, keepdims=True) + 1e-12
+        return (softmax(-costs / near, axis=2) * self.rewards).sum(axis=2)
 
 
 def _compact(problem: Problem, cue: Cue) -> Arrays:

@@ -57,9 +57,8 @@ def _dino(arrays: dict[str, np.ndarray], named: Classes) -> Any:
 def _weights(arrays: dict[str, np.ndarray], named: Classes) -> Any:
     values = {name: float(x) for name, x in _part("weights", arrays).items()}
     numbers = {name: values[name] for name in ("objectness", "trust", "voting")}
-    return named("localization.Weights")(
-        pairwise=_part("pairwise", values), appearance=_part("appearance", values), **numbers
-    )
+    by_cue = {name: _part(name, values) for name in ("pairwise", "appearance")}
+    return named("localization.Weights")._from_state(numbers | by_cue)
 
 
 def _part(prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:

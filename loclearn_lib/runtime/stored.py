@@ -16,7 +16,7 @@ from loclearn_lib.runtime.migrations import from_format_1
 from loclearn_lib.runtime.summary import summary
 
 Arrays = dict[str, np.ndarray]
-FORMAT = 3
+FORMAT = 4
 _PACKAGES_WITH_PARTS = ("localization", "ess", "deep", "masks")  # the quickest to import first
 
 

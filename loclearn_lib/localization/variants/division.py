@@ -15,8 +15,9 @@ import numpy as np
 from loclearn_lib.cues.cue import Cue
 from loclearn_lib.inference import divided
 from loclearn_lib.localization.candidates import Candidates
-from loclearn_lib.localization.loop import Localization, Loop, Weights
+from loclearn_lib.localization.loop import Localization, Loop
 from loclearn_lib.localization.problem import Problem
+from loclearn_lib.localization.weights import Weights
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.errors import InputError
 from loclearn_lib.runtime.stored import Part
@@ -55,7 +56,7 @@ class Division(Part, stored_as="localization.Division"):
     """Each photo gets `total_windows`, and the model's `n_windows` is the size of a subproblem.
 
     A model that learns does so in the "parts", in the "final" problem or in "both". With `retune`,
-    the final problem has `weights_` of its own.
+    the final problem has `weights_` of its own. Subproblems see each cue's `shortened` form.
 
     Parameters
     ----------
@@ -109,7 +110,7 @@ def solve_divided(loop: Loop, candidates: Candidates, size: int) -> Localization
 def _solve_task(loop: Loop, cues: Sequence[Cue], task: tuple[Problem, np.ndarray]) -> np.ndarray:
     """(2, subproblems, N): the choices before learning and after. The first serve other setups too."""
     block, cuts = task
-    weights = replace(loop.weights, appearance={}, trust=0.0, voting=0.0, adaptation=0.0)
+    weights = Weights(loop.weights.objectness, loop.weights.pairwise)
     plain = replace(loop, learning=None, weights=weights)
     last = _subproblems(loop, cues, block, cuts - cuts[0]) if loop.learning else None
     first = _subproblems(plain, cues, block.without_negatives(), cuts - cuts[0])

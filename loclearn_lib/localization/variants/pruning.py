@@ -63,7 +63,7 @@ class PrunedSet:
         }
 
 
-def _storing(
+def storing(
     share: float, pruning: DistanceOverlap, points: list[Points], windows: np.ndarray
 ) -> DistanceOverlap:
     """With its bound scaled by bisection, until some pairs of photos store that share of entries."""
@@ -97,7 +97,7 @@ def _pruned_tables(
         for n, x in enumerate(floats)
     ]
     if stored:
-        pruning = _storing(stored, pruning, points, candidates.windows)
+        pruning = storing(stored, pruning, points, candidates.windows)
     return pruned_tables(
         points, lambda m: (pruning, pruning.neighbours(candidates.windows[m])), seed
     )
