@@ -16,7 +16,7 @@ from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.data.splits import Splits, load_splits
 from loclearn_lib.runtime.workers import use_workers
 from loclearn_lib.setups import Settings
-from loclearn_lib.study.claims import Claims, Difference, Evidence, worded
+from loclearn_lib.study.claims import Claims, Difference, Evidence, count_directions, worded
 from loclearn_lib.study.examples import count_outcomes, outcomes, successes_and_failures, typical
 from loclearn_lib.study.exhibits import Exhibits
 from loclearn_lib.study.inputs import data_of
@@ -70,14 +70,18 @@ class Chapter:
     def __repr__(self) -> str:
         return f"Chapter({self.name!r}, on {self.data and self.data.name})"
 
-    def scoreboard(self, sets: Sequence[PhotoSet] | None = None) -> Scoreboard:
-        """On the test sets or others, with this chapter's meta-training sets, seeds and settings."""
+    def scoreboard(self, sets: Sequence[PhotoSet] | None = None, replicates: int = 0) -> Scoreboard:
+        """On the test sets or others, with this chapter's meta-training sets, seeds and settings.
+
+        If there are fewer seeds than `replicates`, the numbers after the largest are added.
+        """
         assert isinstance(self.data, StudyData)
         given = self._parameters
         settings = {
             field.name: given[field.name] for field in fields(Settings) if field.name in given
         }
         seeds = [given.get("seed", 0) + seed for seed in given.get("seeds", [0])]
+        seeds += range(max(seeds) + 1, max(seeds) + 1 + replicates - len(seeds))
         return Scoreboard(sets or self.data.test_sets, self.data.meta_sets, seeds, **settings)
 
     def compare(
@@ -224,6 +228,8 @@ class Chapter:
             counts = claims["verdict"][some].value_counts()
             if len(counts):
                 self.finding(f"{title}: {', '.join(f'{n} {v}' for v, n in counts.items())}.")
+        if directions := count_directions(self.claims.as_text()):
+            self.finding(directions)
 
     def _mark_evidence(self, row: dict[str, str], number: float, evidence: Evidence) -> None:
         """An empty output, where the report shows how the claim was decided."""

@@ -1,6 +1,6 @@
 """Published claims, each with our measurement and its verdict."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +11,10 @@ from loclearn_lib.study.tables import plain
 from loclearn_lib.study.verdicts import (
     MARGIN,
     Better,
+    at_90_percent,
     comparison_verdict,
     equivalence_verdict,
     figure_verdict,
-    firm_verdict,
 )
 
 CLAIM_COLUMNS = ["id", "chapter", "claim", "published", "measured", "ci_low", "ci_high", "verdict"]
@@ -100,10 +100,28 @@ class Claims:
         *,
         evidence: Evidence = None,
     ) -> None:
-        """A claim that a difference in CorLoc is nothing, or as little as was `published`."""
+        """A claim that a difference in CorLoc is nothing, or as little as was `published`.
+
+        `difference` has the usual 95% interval. The claim is judged on the 90% one, and records that.
+        """
         row = {"claim": claim, "published": published, "kind": "difference", "unit": "points"}
-        row |= _judged(partial(equivalence_verdict, published), difference, self._comparable)
+        judge = partial(equivalence_verdict, published)
+        row |= _judged(judge, at_90_percent(difference), self._comparable)
         row |= {"weight": _weight(primary), "margin": MARGIN}
+        self._add(key, row, difference.value, evidence)
+
+    def certain(
+        self,
+        key: str,
+        claim: str,
+        difference: Estimate,
+        *,
+        unit: str = "",
+        evidence: Evidence = None,
+    ) -> None:
+        """A claim that one thing is above another, which could hardly fail. It is counted apart."""
+        row: dict = {"claim": claim, "kind": "difference", "unit": unit, "weight": "arithmetic"}
+        row |= _judged(partial(comparison_verdict, None), difference, comparable=True)
         self._add(key, row, difference.value, evidence)
 
     def exact(
@@ -156,7 +174,42 @@ def worded(row: Mapping[str, str]) -> dict[str, str]:
     decimals = 3 if 0 < high - low < 0.1 else 2 if 0 < high - low < 1 else 1
     style = f"{sign}z.{decimals}f"
     interval = f"{low:{style}} to {high:{style}}"
+    interval += " (90%)" if row.get("margin") else ""
     return {"published": published, "measured": f"{value:{style}}{unit}", "interval": interval}
+
+
+def direction_and_size(row: Mapping[str, str]) -> str:
+    """What the verdict on a published difference says of each; nothing for other claims."""
+    if not _has_direction(row):
+        return ""
+    if row["verdict"] == "reproduced":
+        return "direction and size hold" if row.get("published") else "direction holds"
+    if row["verdict"] == "partly reproduced":
+        return "direction holds, size differs"
+    if float(row["ci_low"]) <= 0 <= float(row["ci_high"]):
+        size_differs = row["verdict"] == "not reproduced"
+        return "direction unclear, size differs" if size_differs else "direction unclear"
+    return "direction reversed"
+
+
+def count_directions(rows: Iterable[Mapping[str, str]]) -> str:
+    """A sentence on how many published differences hold in direction, and how many in size too."""
+    differences = list(filter(_has_direction, rows))
+    if not differences:
+        return ""
+    held = [row for row in differences if row["verdict"] in ("reproduced", "partly reproduced")]
+    sentence = (
+        f"Of the published differences, the direction holds in {len(held)} of {len(differences)}."
+    )
+    if sized := [row for row in held if row.get("published")]:
+        right = sum(row["verdict"] == "reproduced" for row in sized)
+        sentence += f" Of the {len(sized)} of those that come with a size, it holds too in {right}."
+    return sentence
+
+
+def _has_direction(row: Mapping[str, str]) -> bool:
+    is_tested = row.get("weight") != "arithmetic" and row["verdict"] != "not comparable"
+    return is_tested and row.get("kind") == "difference" and not row.get("margin")
 
 
 def _weight(primary: bool) -> str:
@@ -166,7 +219,7 @@ def _weight(primary: bool) -> str:
 def _judged(judge: Callable[[Estimate], str], measured: Estimate, comparable: bool) -> dict:
     """Rounded first, since a verdict must follow from the very numbers that stand beside it."""
     value, low, high = written = Estimate(*(float(f"{x:.6g}") + 0.0 for x in measured))
-    verdict = firm_verdict(judge, written) if comparable else "not comparable"
+    verdict = judge(written) if comparable else "not comparable"
     return {"measured": value, "ci_low": low, "ci_high": high, "verdict": verdict}
 
 

@@ -20,7 +20,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from loclearn_lib.data.download import VOC07_URL
-from loclearn_lib.study.claims import worded
+from loclearn_lib.study.claims import direction_and_size, worded
 from loclearn_lib.study.records import Records
 from loclearn_lib.study.results import mismatches, slug
 
@@ -67,7 +67,7 @@ _templates.filters["highlight"] = lambda code: Markup(
 )
 _templates.filters["slug"] = slug
 _templates.globals |= {"evidence_link": evidence_link, "claim_anchor": _claim_anchor}
-_templates.globals["worded"] = worded
+_templates.globals |= {"worded": worded, "direction_and_size": direction_and_size}
 _templates.globals["code_style"] = Markup(HtmlFormatter().get_style_defs(".highlight"))
 
 

@@ -63,9 +63,7 @@ def claims_chart(claims: pd.DataFrame) -> Figure:
         axes.axvline(0, color=GREY, linewidth=0.8)
         axes.hlines(0, float(row.ci_low), float(row.ci_high), color=BLUE, linewidth=2)
         axes.scatter(float(row.published or "nan"), 0, 70, ORANGE, "D", label="published")
-        axes.scatter(
-            float(row.measured), 0, 30, BLUE, label="ours, with its 95% interval", zorder=3
-        )
+        axes.scatter(float(row.measured), 0, 30, BLUE, label="ours, with its interval", zorder=3)
         axes.set(yticks=[], ylim=(-1, 1))
         axes.margins(x=0.08)
         axes.spines["left"].set_visible(False)

@@ -1,7 +1,7 @@
 """The rules that turn a published value and our interval into a verdict."""
 
-from collections.abc import Callable
 from decimal import Decimal
+from statistics import NormalDist
 from typing import Literal
 
 from loclearn_lib.metrics import Estimate
@@ -34,17 +34,15 @@ def comparison_verdict(published: float | None, difference: Estimate) -> str:
     return "reproduced" if right_size else "partly reproduced"
 
 
+def at_90_percent(estimate: Estimate) -> Estimate:
+    """The 90% interval of a mean, from its 95% one."""
+    ratio = NormalDist().inv_cdf(0.95) / NormalDist().inv_cdf(0.975)
+    return Estimate(*(estimate.value + ratio * (x - estimate.value) for x in estimate))
+
+
 def equivalence_verdict(published: float, difference: Estimate) -> str:
-    """For "no effect" and "costs little": is the interval within `MARGIN` of the published value?"""
+    """Two one-sided tests: is the 90% interval within `MARGIN` of the published value?"""
     low, high = published - MARGIN, published + MARGIN
     if low <= difference.low and difference.high <= high:
         return "reproduced"
     return "not reproduced" if difference.high < low or difference.low > high else "inconclusive"
-
-
-def firm_verdict(judge: Callable[[Estimate], str], measured: Estimate) -> str:
-    """Inconclusive if it changes when the interval moves by a fifth of its width, as a rerun's may."""
-    step = (measured.high - measured.low) / 5
-    moved = (Estimate(*(number + shift for number in measured)) for shift in (-step, 0, step))
-    verdict, *others = set(map(judge, moved))
-    return "inconclusive" if others else verdict

@@ -43,15 +43,13 @@ setups:
   j: As g, with learning in both.
   joint: As g, solved undivided.
   divided: As c, on more windows, by divide and conquer.
-  divided codes: The same on binary codes.
   binary: With `bits`, c on binary codes, read by the thesis's formula. Alone, a detector from binary training with hard negatives.
-  plain binary: A detector from binary training against random boxes, as in the slides.
+  plain binary: A detector from binary training against random boxes.
   exact: As c on binary codes, read by the exact inverse.
   k: As c with sparse tables, where a skipped distance counts as infinite.
   l: As c with sparse tables, where a skipped distance counts as the mean of the stored ones.
   repaired: Sparse tables with the fill and the threshold that meta-training chose.
   combined: All three speed-ups together. It is divided, on binary codes, with the sparse tables of repaired.
-  close pairs only: Sparse tables that store no distance above their threshold.
   dense: As c with nothing skipped, to compare the sparse setups with.
   structured: A detector from structured training.
   classic: The method of `loclearn localize` without a neural backbone.
@@ -59,16 +57,13 @@ setups:
   ddt: A simple rival on the same tokens, from their first principal component.
   masks: The method of `loclearn label`, which finds every instance.
 options:
-  literal: As near to the thesis as we can build it.
+  literal: Nothing contradicts the thesis, and what it leaves open is tuned on the meta-training sets.
   W: The number of windows in a photo.
   N: The number of photos that are solved together.
   bits: The length of a binary code.
   kappa: The bandwidth κ of a binary code.
-  stored: The share of distances that is kept, in percent. With no number, the share that the thesis reports.
-  retuned: With weights that were tuned anew for the final problem.
   solver: The solver, where it is not the setup's usual one.
   full: Learning also adapts the shape, objectness and the cues' weights.
-  svm: The weight of the SVMs, fixed and not tuned.
   as written: Only close pairs are stored, and belief propagation multiplies probabilities.
   shuffled: The photos of all classes are dealt into sets at random.
   bias: The size of a feature that every box has.
