@@ -6,10 +6,13 @@ from itertools import combinations
 import numpy as np
 
 from loclearn_lib.data.photos import Photos
+from loclearn_lib.distances.distance_overlap import DistanceOverlap
+from loclearn_lib.distances.points import Points
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.problem import Problem
-from loclearn_lib.localization.variants.pruning import joined_descriptors
+from loclearn_lib.localization.variants.pruning import joined_descriptors, storing
 from loclearn_lib.runtime.cache import Arrays, cached
+from loclearn_lib.study.timing import best_time
 
 
 @cached
@@ -53,6 +56,21 @@ def sampled_distances(model: LocLearn, photos: Photos) -> Arrays:
     points = joined_descriptors(model.candidates(photos), model.loop().weights.pairwise)[:, ::4]
     tables = map(_squared_distances, points, np.roll(points, 1, axis=0))
     return {"squared": np.concatenate([table.ravel() for table in tables])}
+
+
+def table_seconds(model: LocLearn, photos: Photos) -> tuple[float, float]:
+    """To compute the table of two photos: densely, and by a `pruning` with a `stored` share."""
+    pruning, candidates = model.pruning, model.candidates(photos)
+    assert pruning and pruning.bound_ and pruning.stored
+    floats = joined_descriptors(candidates, model.loop().weights.pairwise)
+    points = [Points.of(x) for x in floats]
+    unscaled = DistanceOverlap(pruning.bound_, pruning.quantile)
+    search = storing(pruning.stored, unscaled, points, candidates.windows)
+    neighbours, rng = search.neighbours(candidates.windows[1]), np.random.default_rng(0)
+    return (
+        best_time(lambda: _squared_distances(floats[0], floats[1])),
+        best_time(lambda: search.table(points[0], points[1], neighbours, rng)),
+    )
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -41,11 +41,12 @@ def plan(
     if unknown := overrides.keys() - known - {"data", "photos"}:
         raise InputError(_unknown(min(unknown), known))
 
+    files = {} if profile is None else _profile_files(sources.profile(profile), notebooks)
     planned = []
     for chapter, declared in defaults.items():
         values = {name: value for name, value in declared.items() if value is not ...}
-        if profile is not None:
-            values |= _from_file(sources.profile(profile) / f"{chapter}.yaml", declared)
+        if chapter in files:
+            values |= _from_file(files[chapter], declared)
         values |= {name: value for name, value in overrides.items() if name in declared}
         values = {name: check(name, value, declared[name]) for name, value in values.items()}
         check_together(values)
@@ -59,6 +60,14 @@ def _runnable(notebooks: Mapping[str, Path], chapters: Sequence[str]) -> Iterato
             yield name
         elif chapters:
             raise InputError(f"the chapter {name} needs PyTorch and transformers; {DEEP_HINT}")
+
+
+def _profile_files(folder: Path, chapters: Collection[str]) -> dict[str, Path]:
+    """A chapter without a file keeps its defaults, so a new chapter breaks no profile."""
+    paths = {chapter: folder / f"{chapter}.yaml" for chapter in chapters}
+    if not any(path.exists() for path in paths.values()):
+        raise InputError(f"{folder}: no profile, since it has no file such as {min(chapters)}.yaml")
+    return {chapter: path for chapter, path in paths.items() if path.exists()}
 
 
 def _from_file(path: Path, declared: dict[str, Any]) -> dict[str, Any]:

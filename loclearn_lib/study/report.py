@@ -63,6 +63,7 @@ def publish(staged: Path, fresh: Records, out: Path, chapters: list[str]) -> Non
         # A chapter whose page was deleted is out of the report, but still owns its other files.
         write_records(partial, {c: r for c, r in earlier.items() if c not in records} | records)
         replaced = {file for chapter in fresh for file in earlier.get(chapter, {}).get("files", ())}
+        replaced -= {file for record in records.values() for file in record["files"]}  # moved
         stale = replaced & {path.relative_to(out).as_posix() for path in out.glob("*/*")}
         swap_in(partial, _files(partial), sorted(stale))
 

@@ -2,5 +2,4 @@ data: voc07
 seeds: [0]
 test_photos: 12
 meta_photos: 8
-total_windows: 2000
 tuning_trials: 32

@@ -5,3 +5,4 @@ negative_photos: 100
 surf_words: 2000
 tuning_trials: 96
 large_replicates: 3
+equivalence_replicates: 15

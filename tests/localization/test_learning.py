@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from loclearn_lib.localization.fixed_negatives import FixedNegatives
 from oracles import random_windows, seeds
 from pytest import approx
 from sklearn.svm import LinearSVC
 
 from loclearn_lib import DistanceCRF
 from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
-from loclearn_lib.localization.fixed_negatives import FixedNegatives
 from loclearn_lib.localization.loop import Loop, vote
 from loclearn_lib.localization.svm import train_svm
 

@@ -1,0 +1,7 @@
+data: voc07
+seeds: [0]
+test_photos: 12
+meta_photos: 8
+negative_photos: 30
+surf_words: 500
+tuning_trials: 32
