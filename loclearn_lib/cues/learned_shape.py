@@ -22,9 +22,7 @@ from loclearn_lib.data.sets import PhotoSet
 
 _FREQUENCIES = 0.5 * np.arange(1, 7)  # the slowest wave still rises between any two windows
 _EDGES = np.linspace(0, 3, 31)  # of the bins of Δ
-_MEAN_COST = (
-    0.1  # of two candidates. The search for weights starts near one, and shape says little.
-)
+_UNIT = 0.1  # of the costs: the search for weights starts near one, and shape says little.
 
 
 @dataclass
@@ -47,7 +45,7 @@ class LearnedShape(Shape, stored_as="cues.LearnedShape"):
         # A constant changes no choice, so both sides lose their mean. Rare differences count little.
         say = np.sqrt(usual)
         amplitudes, _ = nnls(say[:, None] * (waves - usual @ waves), say * (costs - usual @ costs))
-        self.amplitudes_ = _MEAN_COST * amplitudes / (usual @ waves @ amplitudes or 1)
+        self.amplitudes_ = _UNIT * amplitudes
         return self
 
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:

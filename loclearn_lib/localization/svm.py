@@ -12,6 +12,7 @@ from loclearn_lib.runtime.stored import Part
 Loss = Literal["hinge", "squared hinge"]
 
 _MOST_EPOCHS = 1000
+_RECHECK = 20  # epochs, after which all examples are visited though the others have not settled
 _FINE_TOLERANCE = 0.01  # against many negatives, all scores lie within a tenth of the margin
 
 
@@ -111,10 +112,10 @@ def _descend(
                 b += step
                 for d in range(len(w)):
                     w[d] += np.float32(step) * x[d]
-        if worst >= tolerance:
-            active = active[duals[active] > 0]
-        elif len(active) < len(order):
+        if worst < tolerance and len(active) == len(order):
+            break
+        if worst < tolerance or (epoch + 1) % _RECHECK == 0:
             active = order
         else:
-            break
+            active = active[duals[active] > 0]
     return w, b

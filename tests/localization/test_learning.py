@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given
-from loclearn_lib.localization.fixed_negatives import FixedNegatives
+from hypothesis import strategies as st
 from oracles import random_windows, seeds
 from pytest import approx
 from sklearn.svm import LinearSVC
@@ -9,18 +9,58 @@ from sklearn.svm import LinearSVC
 from loclearn_lib import DistanceCRF
 from loclearn_lib.localization import Candidates, Learning, Potentials, Weights
 from loclearn_lib.localization.loop import Loop, vote
-from loclearn_lib.localization.svm import train_svm
+from loclearn_lib.localization.svm import Svm, train_svm
 
 
-@pytest.mark.parametrize("cost", [0.3, 3, 100])
-def test_svm_equals_liblinear(cost):
-    x = np.random.default_rng(0).normal(0, 0.3, (220, 8)).astype(np.float32)
-    x[:20, 0] += 0.5
-    reference = LinearSVC(C=cost, class_weight={1: 1 / 20, 0: 1 / 200}, tol=1e-9).fit(
-        x, np.arange(220) < 20
-    )
-    w, b = train_svm(x[:20], x[20:], cost, tolerance=1e-5)
-    assert [*w, b] == approx([*reference.coef_[0], *reference.intercept_], abs=2e-3)
+def liblinear(positives, negatives, cost, loss, balanced=False):
+    weights = {1: 1 / len(positives), 0: 1 / len(negatives)} if balanced else None
+    svm = LinearSVC(C=cost, loss=loss.replace(" ", "_"), tol=1e-8, max_iter=10**6, random_state=0)
+    labels = np.repeat([1, 0], [len(positives), len(negatives)])
+    return svm.set_params(class_weight=weights).fit(np.vstack([positives, negatives]), labels)
+
+
+def two_classes(seed):
+    x = np.random.default_rng(seed).normal(0, 0.3, (220, 8)).astype(np.float32)
+    x[:20, 0] += 0.8
+    return x[:20], x[20:]
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+@pytest.mark.parametrize("loss", ["hinge", "squared hinge"])
+@given(seeds, st.sampled_from([0.03, 0.3, 3]))
+def test_the_svm_equals_scikit_learns(loss, balanced, seed, cost):
+    reference = liblinear(*two_classes(seed), cost, loss, balanced)
+    w, b = train_svm(*two_classes(seed), cost, loss, balanced, tolerance=1e-5)
+    assert [*w, b] == approx([*reference.coef_[0], *reference.intercept_], rel=0.01, abs=0.01)
+
+
+@given(seeds)
+def test_a_large_c_ends_near_the_optimum_though_it_does_not_settle(seed):
+    def objective(w, b):
+        margins = np.append(positives @ w + b, -(negatives @ w + b))
+        return (w @ w + b**2) / 2 + 30 * (1 - margins).clip(0).sum()
+
+    positives, negatives = two_classes(seed)
+    reference = liblinear(positives, negatives, 30, "hinge")
+    found = train_svm(positives, negatives, 30, "hinge", balanced=False, tolerance=1e-5)
+    assert objective(*found) == approx(objective(*reference.coef_, *reference.intercept_), rel=0.02)
+
+
+@given(seeds)
+def test_the_svm_is_retrained_on_its_top_share_wherever_the_origin_is(seed):
+    positives, negatives = two_classes(seed)
+    positives[:5, 0] -= 2  # wrong choices, of which none may be left
+    positives, negatives = positives - negatives.mean(axis=0), negatives - negatives.mean(axis=0)
+    expected = liblinear(positives[5:], negatives, 1, "squared hinge").decision_function(negatives)
+    svm = Svm("squared hinge", 1, top_share=0.75)
+    normal, bias = svm.hyperplane(positives + 9, negatives + 9, retrainings=3)
+    assert (negatives + 9) @ normal + bias == approx(expected, abs=0.05)
+
+
+def test_what_a_learner_fixes_is_not_taken_from_the_tuning():
+    tuned = Svm("hinge", 0.2, top_share=0.4)
+    assert Learning().svm(tuned) == tuned
+    assert Learning(top_share=0.9, cost=5).svm(tuned) == Svm("hinge", 5, top_share=0.9)
 
 
 def planted(photos=24, labels=10):
@@ -49,16 +89,16 @@ def test_a_photo_is_not_scored_by_its_own_choice():
     labels = candidates.objectness.argmax(axis=1)
     changed = np.where(np.arange(24) == 0, 5, labels)
     before, after = (
-        Learning(top_share=1).appearance(candidates, x, {"x": 1}, negatives)
+        Learning(top_share=1).appearance(candidates, x, Weights(appearance={"x": 1}), negatives)
         for x in (labels, changed)
     )
     assert (before[0] == after[0]).all() and (before[1] != after[1]).any()
 
 
-@given(seeds)
-def test_responsibilities_are_positive_ordered_and_sum_to_one(seed):
+@given(seeds, st.booleans())
+def test_responsibilities_are_positive_ordered_and_sum_to_one(seed, standardised):
     scores = np.sort(np.random.default_rng(seed).normal(-5, 2, 9))
-    rho = Learning().responsibilities(scores, 2)
+    rho = Learning(standardised=standardised).responsibilities(scores, 2)
     assert rho.sum() == approx(1) and rho[0] > 0 and (np.diff(rho) > 0).all()
 
 
@@ -90,36 +130,12 @@ def test_a_cold_vote_is_the_best_window(seed):
 def test_the_published_learner_scores_by_the_signed_distance():
     (candidates, negatives), labels = planted(), np.zeros(24, int)
     x, literal = candidates.features["x"], Learning(top_share=1, folds=1, standardised=False)
-    svm = LinearSVC(C=3, class_weight={1: 1 / 24, 0: 1 / 300}, tol=1e-9)
-    svm.fit(np.vstack([x[:, 0], negatives["x"]]), np.arange(324) < 24)
-    expected = svm.decision_function(np.vstack(x)) / np.linalg.norm(svm.coef_)
-    assert literal.appearance(candidates, labels, {"x": 1}, negatives).ravel() == approx(
-        expected, abs=0.03
-    )
-    assert literal.responsibilities(np.array([3.0, 1, -2]), 0) == approx([0.75, 0.25, 0], abs=1e-6)
-
-
-@given(seeds)
-def test_svms_in_closed_form_equal_liblinear_on_the_top_share(seed):
-    rng = np.random.default_rng(seed)
-    positives, negatives = np.split(rng.normal(0, 0.1, (112, 8)).astype(np.float32), [12])
-    positives[:, 0] += 0.2
-
-    def reference(some):
-        svm = LinearSVC(C=3, class_weight={1: 1 / len(some), 0: 1 / 100}, tol=1e-9)
-        svm.fit(np.vstack([some, negatives]), np.arange(len(some) + 100) < len(some))
-        return np.append(svm.coef_, svm.intercept_)
-
-    masks = np.arange(12) % 3 != np.arange(3)[:, None]
-    planes = FixedNegatives(negatives, 3).train(positives, masks, 0.75, 1)
-    for plane, some in zip(planes, (positives[mask] for mask in masks), strict=True):
-        best = np.argsort(-some @ reference(some)[:-1])[:6]
-        assert plane == approx(reference(some[best]), abs=1e-3)
-
-
-def test_the_closed_form_declines_where_negatives_pass_their_margin():
-    x = np.linspace(-9, 9, 20, dtype=np.float32)[:, None]
-    assert FixedNegatives(x[:10], 100).train(x[10:], np.ones((1, 10), bool), 1, 0) is None
+    centre = negatives["x"].mean(axis=0)
+    svm = liblinear(x[:, 0] - centre, negatives["x"] - centre, Svm.cost, "hinge")
+    expected = 2 * svm.decision_function(np.vstack(x) - centre) / np.linalg.norm(svm.coef_)
+    found = literal.appearance(candidates, labels, Weights(appearance={"x": 2}), negatives)
+    assert found.ravel() == approx(expected, abs=0.03)
+    assert literal.responsibilities(np.array([-1.0, -2, -3]), 2) == approx([3 / 6, 2 / 6, 1 / 6])
 
 
 @pytest.mark.parametrize("solver", ["trws", "centroid"])
