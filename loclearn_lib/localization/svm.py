@@ -114,8 +114,6 @@ def _descend(
                     w[d] += np.float32(step) * x[d]
         if worst < tolerance and len(active) == len(order):
             break
-        if worst < tolerance or (epoch + 1) % _RECHECK == 0:
-            active = order
-        else:
-            active = active[duals[active] > 0]
+        recheck = worst < tolerance or (epoch + 1) % _RECHECK == 0
+        active = order if recheck else active[duals[active] > 0]
     return w, b
