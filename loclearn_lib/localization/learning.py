@@ -99,6 +99,8 @@ class Learning(Part, stored_as="localization.Learning"):
         """ρ rises with the chosen windows' appearance `scores`, stays positive, and sums to one."""
         if self.standardised:
             rho = expit(trust * (scores - scores.mean()) / (scores.std() + 1e-9))
-        else:  # nearly all distances are negative, and the thesis does not say what becomes of those
+        elif trust:  # counted from under the lowest score, since nearly all are negative
             rho = 1 + trust * (scores - scores.min()) / (np.ptp(scores) + 1e-9)
+        else:  # as written: in proportion, where the score is positive
+            rho = scores.clip(0) + 1e-9
         return rho / rho.sum()

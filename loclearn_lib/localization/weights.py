@@ -17,7 +17,7 @@ class Weights(Part, stored_as="localization.Weights"):
     ----------
     objectness, pairwise : α of the unary term, and of each cue's distances.
     appearance : α of each cue's SVM.
-    trust : how sharply ρ follows the SVMs; 0 keeps it equal.
+    trust : how sharply ρ follows the SVMs.
     voting : the temperature of box voting; 0 returns the chosen window itself.
     adaptation : the strength of what `Learning(full=True)` adapts.
     svm : the SVMs' loss and C, and the share that they are retrained on.
