@@ -1,14 +1,13 @@
 """The interface of all cues, and the two that see no pixel of their own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from loclearn_lib.data.photos import Photo
-from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.runtime.cache import Arrays, cached
 from loclearn_lib.runtime.stored import Part
 
@@ -38,10 +37,6 @@ class Cue(Part, ABC):
         """Learn the cue's parameters from typical windows of meta-training photos."""
         return self
 
-    def fit_on_sets(self, sets: Sequence[PhotoSet], windows: Mapping[Photo, np.ndarray]) -> Self:
-        """What meta-training calls. A cue that learns from true boxes writes this, and not `fit`."""
-        return self.fit(list(windows), list(windows.values()))
-
     @abstractmethod
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         """The (W, D) float32 descriptors of (W, 4) windows in pixels."""
@@ -52,10 +47,6 @@ class Cue(Part, ABC):
         """(columns, values): the descriptors less the columns that are zero all over this photo."""
         values = self.describe(photo, windows)
         return np.arange(values.shape[1]), values
-
-    def shortened(self) -> "Cue":
-        """A stand-in with fewer numbers and nearly the same distances, for tuning and subproblems."""
-        return self
 
 
 @dataclass

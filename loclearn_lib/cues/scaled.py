@@ -41,11 +41,6 @@ class Scaled(Cue, stored_as="cues.Scaled"):
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         return self.cue.describe(photo, windows) * np.float32(self.factor_)
 
-    def shortened(self) -> Cue:
-        if self.axes_ is None:
-            return self
-        return Projected(self.cue, self.axes_ * np.float32(self.factor_))
-
 
 @dataclass
 class Projected(Cue, stored_as="cues.Projected"):
@@ -61,3 +56,13 @@ class Projected(Cue, stored_as="cues.Projected"):
     def describe(self, photo: Photo, windows: np.ndarray) -> np.ndarray:
         columns, values = self.cue.describe_compactly(photo, windows)
         return values @ self.matrix[columns]
+
+
+def shortened(cues: Sequence[Cue]) -> list[Cue]:
+    """With raw cues on their principal axes, which nearly keep distances: for tuning and subproblems."""
+    return [
+        Projected(cue.cue, cue.axes_ * np.float32(cue.factor_))
+        if isinstance(cue, Scaled) and cue.axes_ is not None
+        else cue
+        for cue in cues
+    ]

@@ -10,6 +10,8 @@ import numpy as np
 
 from loclearn_lib.cues.classical import all_cues
 from loclearn_lib.cues.cue import Cue
+from loclearn_lib.cues.learned_shape import LearnedShape
+from loclearn_lib.cues.scaled import shortened
 from loclearn_lib.data.given import named_photos
 from loclearn_lib.data.photos import Photo, Photos, as_photos
 from loclearn_lib.data.sets import PhotoSet, Sets, as_sets
@@ -128,8 +130,7 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         for problem in problems:
             self.but(solver="centroid").check(problem)
         truth = [s.truth for s in sets]
-        cues = [cue.shortened() for cue in self.cues]
-        tuner = Tuner(problems, truth, cues, self.tuning_trials, self.random_state)
+        tuner = Tuner(problems, truth, shortened(self.cues), self.tuning_trials, self.random_state)
         weights = tuner.pairwise(float(self.use_objectness))
         if self.learning:
             weights = tuner.learning(weights, self.learning)
@@ -240,7 +241,7 @@ class LocLearn(Localizer, stored_as="localization.LocLearn"):
         model = self.but(learning=None) if self.division.learns_in == "final" else self
         for problem in problems:
             self.check(problem.select(slice(self.n_windows)))
-        cues = [cue.shortened() for cue in self._described_by]
+        cues = shortened(self._described_by)
         return solve_parts(model.loop(), cues, problems, self.n_windows, self.random_state)
 
     def _final_stage(self, problems: list[Problem]) -> tuple["LocLearn", list[Problem]]:
@@ -315,5 +316,10 @@ def _meta_trained(model: LocLearn, sets: list[PhotoSet]) -> LocLearn:
     problems = model.problems(sets)
     pairs = (pair for p in problems for pair in zip(p.photos, p.proposals, strict=True))
     windows = {photo: proposals.windows for photo, proposals in pairs}
-    model.cues = [deepcopy(cue).fit_on_sets(sets, windows) for cue in model.cues]
+    model.cues = [
+        cue.fit_on_sets(sets, windows)
+        if isinstance(cue, LearnedShape)  # the one cue that needs true boxes
+        else cue.fit(list(windows), list(windows.values()))
+        for cue in map(deepcopy, model.cues)
+    ]
     return model.fit_weights(sets, problems)

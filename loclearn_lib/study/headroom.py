@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from loclearn_lib.boxes import area
+from loclearn_lib.cues.scaled import shortened
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.inference.solvers import solve
 from loclearn_lib.localization.candidates import Candidates, chosen
@@ -36,7 +37,7 @@ def _boxes(
 ) -> np.ndarray:
     assert model.learning
     learning, weights = replace(model.learning, folds=_FOLDS), model.loop().weights
-    cues = [cue.shortened() for cue in model.cues]
+    cues = shortened(model.cues)
     candidates, negatives = model.problems([photo_set])[0].describe(cues)
     unary = weights.objectness * (1 - candidates.objectness)
     rho = np.full(len(unary), 1 / len(unary))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from loclearn_lib.cues.scaled import shortened
 from loclearn_lib.data.sets import PhotoSet
 from loclearn_lib.localization.loclearn import LocLearn
 from loclearn_lib.localization.tuning import boxes_of_each
@@ -37,6 +38,6 @@ def board_of_variants(
 def _boxes(models: Sequence[LocLearn], sets: Sequence[PhotoSet]) -> list:
     first = models[0]
     assert first.learning
-    cues = first.learning.described_by([cue.shortened() for cue in first.cues])
+    cues = first.learning.described_by(shortened(first.cues))
     loops = [model.but(solver="centroid", solver_options={}).loop() for model in models]
     return boxes_of_each(loops, cues, first.problems(sets))

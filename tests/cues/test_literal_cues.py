@@ -4,6 +4,7 @@ from pytest import approx
 from scipy.spatial.distance import pdist
 
 from loclearn_lib.cues import ColourHistogram, Gist, Hog, LearnedShape, Scaled
+from loclearn_lib.cues.scaled import shortened
 from loclearn_lib.data import PhotoSet
 from loclearn_lib.objectness import RandomWindows
 
@@ -48,7 +49,7 @@ def test_a_shortened_cue_nearly_keeps_the_distances(cue, error, demo):
     raw = Scaled(cue).fit(photos, windows)
     whole, short = (
         np.vstack([one.describe(*pair)[:5] for pair in zip(photos, windows, strict=True)])
-        for one in (raw, raw.shortened())
+        for one in (raw, *shortened([raw]))
     )
     assert short.shape[1] <= 256 and pdist(short).mean() == approx(pdist(whole).mean(), rel=error)
     assert (pdist(short) <= pdist(whole) * 1.001 + 1e-5).all()

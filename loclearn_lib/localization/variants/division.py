@@ -56,7 +56,7 @@ class Division(Part, stored_as="localization.Division"):
     """Each photo gets `total_windows`, and the model's `n_windows` is the size of a subproblem.
 
     A model that learns does so in the "parts", in the "final" problem or in "both". With `retune`,
-    the final problem has `weights_` of its own. Subproblems see each cue's `shortened` form.
+    the final problem has `weights_` of its own. Subproblems see a `Scaled` cue on its principal axes.
 
     Parameters
     ----------
