@@ -31,7 +31,7 @@ def refusal(capsys):
         ("", "required: COMMAND"),
         ("study basline", "unknown chapter 'basline': choose from baseline"),
         ("study --params voc12", "unknown profile 'voc12'"),
-        ("study --params .", "baseline.yaml: cannot read"),
+        ("study --params .", "no profile, since it has no file such as baseline.yaml"),
         ("study -p n_window 5", "did you mean n_windows?"),
         ("study chist_bound -p top_share 1", "unknown parameter 'top_share'"),
         ("study -p n_windows 0", "n_windows = '0': input should be greater"),
@@ -79,6 +79,12 @@ def test_parameter_files_as_editors_save_them(encoding, tmp_path):
     )
     (chapter,) = plan(Sources.shipped(), ["baseline"], ".", {"jobs": "4"})
     assert [chapter.parameters[name] for name in ("top_share", "seeds", "jobs")] == [0.001, [7], 4]
+
+
+def test_a_chapter_without_a_file_in_the_profile_keeps_its_defaults(tmp_path):
+    (tmp_path / "baseline.yaml").write_text("seeds: 7")
+    planned = plan(Sources.shipped(), ["baseline", "improvements"], ".", {})
+    assert [chapter.parameters["seeds"] for chapter in planned] == [[7], [0]]
 
 
 @pytest.mark.parametrize("file", ["Annotations/000003.xml", "JPEGImages/000003.jpg"])

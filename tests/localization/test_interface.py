@@ -33,6 +33,7 @@ NAMES = [
     "e:literal",
     "hindsight",
     "g",
+    "j:literal",
     "h:retuned",
     "exact:bits=64",
     "l:W=20",

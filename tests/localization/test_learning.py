@@ -136,6 +136,7 @@ def test_the_published_learner_scores_by_the_signed_distance():
     found = literal.appearance(candidates, labels, Weights(appearance={"x": 2}), negatives)
     assert found.ravel() == approx(expected, abs=0.03)
     assert literal.responsibilities(np.array([-1.0, -2, -3]), 2) == approx([3 / 6, 2 / 6, 1 / 6])
+    assert literal.responsibilities(np.array([3.0, 1, -2]), 0) == approx([0.75, 0.25, 0], abs=1e-6)
 
 
 @pytest.mark.parametrize("solver", ["trws", "centroid"])

@@ -6,7 +6,8 @@ from pytest import approx
 
 from loclearn_lib import InputError, LocLearn, setup
 from loclearn_lib.boxes import to_pixels
-from loclearn_lib.cues import ColourHistogram, Shape
+from loclearn_lib.cues import ColourHistogram, Hog, LearnedShape, Scaled, Shape
+from loclearn_lib.data import load_data
 from loclearn_lib.distances import DistanceOverlap, OverlapBound
 from loclearn_lib.inference import TablesTooLarge
 from loclearn_lib.localization import (
@@ -23,6 +24,7 @@ from loclearn_lib.objectness import Proposals
 from loclearn_lib.runtime import use_workers
 from loclearn_lib.study import Scoreboard
 from loclearn_lib.study.headroom import with_mended_positives
+from loclearn_lib.study.learners import board_of_variants, with_svms
 
 
 def boxes(model, sets):
@@ -122,13 +124,24 @@ def test_with_nothing_pruned_every_fill_gives_the_dense_answer(model, demo):
         assert found.energies[0] == approx(dense.energies[0], rel=1e-4)
 
 
-def test_literal_setups_undo_every_departure(demo):
+@pytest.mark.parametrize("name", [*"abcdefghijkl", "binary", "dense"])
+def test_literal_setups_have_raw_cues_and_the_published_learner(name):
+    model = setup(f"{name}:literal")
+    assert [type(cue) for cue in model.cues[1:]] == [Scaled] * (len(model.cues) - 1)
+    assert isinstance(model.cues[0], LearnedShape)
+    assert model.learning == (Learning(folds=1, standardised=False) if name in "efhij" else None)
+
+
+@pytest.mark.parametrize(("windows", "share"), [(100, 0.51), (500, 0.28), (1000, 0.23)])
+def test_literal_sparse_tables_store_the_published_share_at_every_size(windows, share):
+    model = setup(f"l:literal,W={windows}")
+    assert model == setup(f"l:W={windows},literal") and model.solver == "max-product"
+    assert (model.pruning.stored, model.pruning.keep_far) == (approx(share), True)
+    assert model.pruning.probabilities and not setup("l:literal,TRW-S").pruning.probabilities
+
+
+def test_literal_cues_are_only_scaled(demo):
     literal = setup("f:literal", surf_words=64)
-    assert (
-        literal.learning == Learning(folds=1, retrainings=3, standardised=False)
-        and literal.joint_tuning
-    )
-    assert setup("f:standardised").but(joint_tuning=False) == setup("f")
     photo, windows = demo.test_sets[0].photos[0], np.array([[0, 0, 90, 90], [50, 9, 200, 99]])
     colour = literal.cues[3].fit([photo], [windows]).describe(photo, windows)
     assert colour / colour.sum(axis=1)[:, None] == approx(
@@ -145,10 +158,9 @@ def test_pruning_stores_the_share_that_it_is_asked_for(model, demo):
 
 
 def test_right_positives_lift_a_crf_that_knows_nothing_else(model, demo):
-    blind, sets = (
-        model.but(weights=Weights(1, dict.fromkeys(model.weights.pairwise, 0))),
-        demo.test_sets[::2],
-    )
+    cues = ["gist", "hog", "colour", "surf"]
+    weights = Weights(1, dict.fromkeys(model.weights.pairwise, 0), dict.fromkeys(cues, 0.25))
+    blind, sets = model.but(weights=weights, learning=Learning(top_share=1)), demo.test_sets[::2]
     found = with_mended_positives(blind, sets, [1], [0, 2])
     without, with_svms = np.mean(
         [
@@ -158,6 +170,38 @@ def test_right_positives_lift_a_crf_that_knows_nothing_else(model, demo):
         axis=0,
     )
     assert with_svms > without + 0.1
+
+
+def test_learning_helps_on_real_photos(real_data):
+    """The thesis's learner with its quickest cue, tuned on two other classes."""
+    data = load_data(
+        real_data / "VOC2007",
+        test_classes=["bicycle", "motorbike"],
+        meta_classes=["car", "cow"],
+        meta_photos=12,
+        negative_photos=40,
+    )
+    learner = setup("e:literal,solver=centroid", tuning_trials=12, learning_iterations=5)
+    learner = learner.but(cues=[LearnedShape(), Scaled(Hog())])
+    board = Scoreboard(data.test_sets, data.meta_sets, seeds=[0, 1])
+    board.run(learning=learner, plain=learner.but(learning=None))
+    assert board.gain("learning", "plain").low > 0
+
+
+def test_a_variant_with_one_svm_gives_it_the_weight_of_all(model):
+    weights = replace(model.weights, appearance={"hog": 1.0, "gist": 3.0})
+    changed = with_svms(model.but(weights=weights, learning=Learning()), 0.5, "hog", cost=9)
+    assert (changed.weights.appearance, changed.weights.svm.cost) == ({"hog": 2.0}, 9)
+
+
+def test_variants_on_one_board_have_the_boxes_that_each_finds_alone(model, demo):
+    weights, sets = replace(model.weights, appearance={"hog": 1.0}), demo.test_sets[:2]
+    learner = model.but(weights=weights, learning=Learning(2), solver="centroid")
+    variants = {x: [with_svms(learner, x)] for x in (0, 2)}
+    found = board_of_variants(variants, sets).boxes
+    expected = {x: boxes(alone, sets) for x, (alone,) in variants.items()}
+    assert {x: [one.tolist() for one in found[x][0]] for x in variants} == expected
+    assert expected[0] != expected[2]
 
 
 def test_full_learning_draws_the_boxes_to_one_shape(model, demo):

@@ -10,12 +10,13 @@ import pytest
 from loclearn_lib import load, localize
 from loclearn_lib.cli import main
 from loclearn_lib.data import Photo
+from loclearn_lib.localization.svm import Svm
 from loclearn_lib.objectness import LearnedObjectness, Objectness, Proposals
 from loclearn_lib.runtime.stored import _class_named
 from loclearn_lib.study import Results
 from loclearn_lib.tool import evaluate
 
-FIRST, SECOND = (Path(__file__).with_name(version) for version in ("0.1.0", "0.2.0"))
+FIRST, SECOND, THIRD = (Path(__file__).with_name(name) for name in ("0.1.0", "0.2.0", "format-3"))
 BOXES = json.loads((FIRST / "boxes.json").read_text())
 PHOTOS = [Photo(path) for path in sorted(FIRST.glob("photos/*"))]
 
@@ -64,6 +65,19 @@ def test_its_parameters_give_the_same_boxes_also_when_saved_again(name, copy, wi
 def test_a_model_of_format_2_gives_the_same_boxes(name, windows_as_then):
     then = json.loads((SECOND / "boxes.json").read_text())[name]
     assert load(SECOND / f"{name}.npz").locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
+
+
+@pytest.mark.parametrize("name", ["learning", "literal"])
+def test_a_learner_of_format_3_keeps_its_svm_and_its_boxes_also_when_saved_again(name, tmp_path):
+    then = json.loads((THIRD / "boxes.json").read_text())[name]
+    load(THIRD / f"{name}.npz").save(tmp_path / "again.npz")
+    for model in map(load, (THIRD / f"{name}.npz", tmp_path / "again.npz")):
+        assert model.weights.svm == Svm("squared hinge", 3, balanced=True, top_share=0.75)
+        assert model.but().locate(PHOTOS, negatives=PHOTOS[:1]).boxes.tolist() == then
+
+
+def test_classic_parameters_of_format_1_keep_the_svm_that_they_were_tuned_for():
+    assert load(FIRST / "classic.npz").weights.svm.balanced
 
 
 @pytest.mark.deep

@@ -1,11 +1,16 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
+from scipy.stats import norm
 
 from loclearn_lib.metrics import Estimate
 from loclearn_lib.study import Chapter, Scoreboard, in_words
-from loclearn_lib.study.claims import Claims
+from loclearn_lib.study.claims import Claims, count_directions, direction_and_size, worded
 from loclearn_lib.study.verdicts import comparison_verdict, figure_verdict
 
 
@@ -104,21 +109,60 @@ def verdict_of(kind, published, low, high):
         ("equivalence", 0, 0.5, 2, "reproduced"),  # clearly not zero, yet as good as none
         ("equivalence", 0, -0.1, 6.7, "inconclusive"),  # a wide interval shows nothing
         ("equivalence", 0, 5, 9, "not reproduced"),
-        ("equivalence", 0, 3.1, 9, "inconclusive"),
-        ("equivalence", -1, -3.5, -2, "reproduced"),
-        ("equivalence", -1, -3.9, 0, "inconclusive"),
-        ("comparison", None, 3, 9, "reproduced"),
-        ("comparison", None, 1, 9, "inconclusive"),
-        ("comparison", 4, 0.5, 7.6, "inconclusive"),
+        ("equivalence", 0, 3.1, 9, "not reproduced"),
+        ("equivalence", 0, -3.5, 3.5, "reproduced"),  # the 90% interval ends at 2.94
+        ("equivalence", 0, -3.6, 3.6, "inconclusive"),
+        ("equivalence", -1, -3.9, 0, "reproduced"),
+        ("equivalence", -1, -4.9, 0.9, "inconclusive"),
+        ("comparison", None, 0.1, 9, "reproduced"),
+        ("comparison", 4, 3.1, 10.1, "reproduced"),
+        ("comparison", 1, 1.6, 8, "partly reproduced"),
         ("comparison", 13, -4.9, 1.6, "not reproduced"),
         ("figure", 37, 33, 41, "reproduced"),
-        ("figure", 37, 30, 37, "inconclusive"),
-        ("figure", 37, 38, 45, "inconclusive"),
-        ("figure", 37, 42, 48, "exceeded"),
+        ("figure", 37, 30, 37, "reproduced"),
+        ("figure", 37, 38, 45, "exceeded"),
     ],
 )
-def test_equivalence_and_close_calls(kind, published, low, high, verdict):
+def test_there_is_no_rule_for_close_calls(kind, published, low, high, verdict):
     assert verdict_of(kind, published, low, high) == verdict
+
+
+@given(st.none() | st.integers(-20, 20).filter(bool), st.floats(0.01, 20), st.floats(0, 20))
+def test_an_interval_that_excludes_zero_is_never_inconclusive(published, near, width):
+    for low, high in ((near, near + width), (-near - width, -near)):
+        assert verdict_of("comparison", published, low, high) != "inconclusive"
+
+
+def test_equivalence_is_recorded_with_the_90_percent_interval():
+    claims, normal = Claims("made_up", True), norm(1, 2)
+    claims.equivalence("key", "", 0, Estimate(1, *normal.interval(0.95)))
+    (row,) = claims.as_text()
+    assert (float(row["ci_low"]), float(row["ci_high"])) == approx(normal.interval(0.9), rel=1e-5)
+    assert worded(row)["interval"].endswith("(90%)")
+
+
+def test_direction_and_size_are_told_and_counted_apart():
+    claims = Claims("made_up", True)
+    cases = {
+        "direction and size hold": (4, 3, 10),
+        "direction holds, size differs": (13, 3, 10),
+        "direction holds": (None, 3, 10),
+        "direction unclear": (4, -1, 10),
+        "direction unclear, size differs": (13, -1, 10),
+        "direction reversed": (4, -10, -3),
+    }
+    for key, (published, low, high) in cases.items():
+        claims.comparison(key, "", published, Estimate((low + high) / 2, low, high))
+    claims.figure("figure", "", 4, Estimate(4, 3, 5))
+    claims.equivalence("no effect", "", 0, Estimate(0, -1, 1))
+    claims.certain("could hardly fail", "", Estimate(4, 3, 5))
+    assert list(map(direction_and_size, claims.as_text())) == [*cases, "", "", ""]
+    assert re.findall(r"\d+", count_directions(claims.as_text())) == ["3", "6", "2", "1"]
+
+
+def test_further_replicates_follow_the_seeds(tmp_path):
+    chapter = Chapter("x", {"data": "demo", "out": str(tmp_path), "seeds": [7, 2], "jobs": 1})
+    assert [chapter.scoreboard(replicates=n).seeds for n in (1, 4)] == [[7, 2], [7, 2, 8, 9]]
 
 
 def test_arithmetic_is_weighed_apart():

@@ -59,7 +59,9 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
     assert ",".join(claims) == f"{released},margin,unit,published_elsewhere"
     assert claims["id"].is_unique and set(claims["chapter"]) == {
         c.name for c in plan(SOURCES, [], None, {})
-    } - {"deep_cues", "instances", "sets", "benchmarks", "overview"}
+    } - {"deep_cues", "instances", "sets", "improvements", "overview"}
+    primary = claims[(claims["weight"] == "primary") & (claims["chapter"] != "ess")]
+    assert primary["claim"].str.contains(":literal").all()
     benchmarks = pd.read_csv(project.report / "tables/benchmarks.csv")
     assert ",".join(benchmarks) == "id,what,ours,baseline,unit,ratio" and benchmarks["id"].is_unique
     ratios = benchmarks["ours"] / benchmarks["baseline"]
@@ -69,7 +71,7 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
     assert 'href="divide_and_conquer.html#table-candidates-row-3">Hit-rate of 70 windows' in front
     boxes = pd.read_csv(project.report / "tables/baseline_boxes.csv", dtype={"image": str})
     assert ",".join(boxes) == "setup,class,viewpoint,image,xmin,ymin,xmax,ymax"
-    assert {*"abcdef", "objectness", "whole", "centre", "best"} <= set(boxes["setup"])
+    assert {*"abcdef", "objectness", "whole", "centre", "f:literal"} <= set(boxes["setup"])
     assert (boxes.groupby("setup").size() == 8).all() and boxes["image"][0] == "000001"
 
     assert "Hit-rate of 20 objectness windows" in claims["claim"].tolist()
@@ -80,6 +82,7 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
     )  # alike in every chapter
     setups = pd.read_csv(project.report / "tables/setups.csv")
     assert setups["setup"].tolist() == once["setup"].unique().tolist()
+    assert {"g:literal", "j:literal", "best"} <= set(setups["setup"])
     assert all(isinstance(setup(name), Localizer) for name in setups["setup"])
 
     for page in project.report.glob("*.html"):
@@ -91,3 +94,17 @@ def test_the_whole_study_runs_on_demo_scenes(project, request):
         assert not re.search(r"\$|\\[a-z]{2}|%\||\bnan\b", prose), page.name
         assert page.name == "index.html" or text.count('class="answer"') == 2
         assert str(Path.home()) not in text and str(project.root) not in text
+
+
+@pytest.mark.study
+def test_short_codes_alone_are_swept_and_nothing_is_compared_with_itself(project):
+    shutil.rmtree(project.root / "params")
+    (planned,) = plan(SOURCES, ["lsbc_bits"], None, {})
+    given = {k: v for k, v in SMALL.items() if k in planned.parameters} | {"bit_counts": "12,48"}
+    flags = (x for pair in given.items() for x in ("-p", *pair))
+    status, _, errors = project.run("study", "lsbc_bits", *flags)
+    assert status == 0, errors
+    sweep = pd.read_csv(project.report / "tables/lsbc_bits_sweep.csv")
+    assert sweep["bits"].tolist() == [12, 48, 256]
+    text = reading.page_of(project.report / "lsbc_bits.html").text_content()
+    assert "beat codes of 256" not in text and "a code of 256" not in text

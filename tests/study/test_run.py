@@ -48,6 +48,15 @@ def test_a_rerun_replaces_its_own_files_and_links_the_pages(project, tmp_path):
 
 
 @pytest.mark.study
+def test_a_file_that_moved_to_another_chapter_outlives_its_old_one(project):
+    project.chapter("01_one", WRITE, parameters="name = 'moved'")
+    project.chapter("02_two", WRITE, parameters="name = 'moved'")
+    for arguments in (["one"], ["two"], ["one", "-p", "name", "other"]):
+        assert project.run("study", *arguments)[0] == 0
+    assert (project.report / "tables/moved").exists()
+
+
+@pytest.mark.study
 def test_failures_name_their_cause_and_leave_the_report_whole(project):
     project.chapter("01_one", WRITE, parameters="name = 'old'")
     project.chapter("02_two", "import os", "exec(action)", parameters="action = 'pass'")
