@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from scipy.special import softmax
 
 from loclearn_lib.cues.cue import Cue, Shape
 from loclearn_lib.localization.learning import Learning
@@ -27,6 +28,8 @@ _STRENGTHS = np.array([0.25, 1.0, 4.0])
 _LOSSES: tuple[Loss, ...] = ("hinge", "squared hinge")
 _SVM_WEIGHTS = 0.06 * 2.5 ** np.arange(4)  # of all SVMs together, in units of the negatives' spread
 _SPREAD = 0.04  # of the negatives' plain distances, about
+_SHARING = 0.03  # an SVM that scores this much less alone starts with 1/e of another's weight
+_COST, _ODDS = 0.5, 0.4  # where the search starts, by trials on VOC2007's meta-training sets
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,9 @@ class Tuner:
     def learning(self, fixed: Weights, learning: Learning) -> Weights:
         """The SVMs, their weights and the trust in them, by what whole runs of the loop give.
 
-        A coarse grid chooses the loss and one weight for all SVMs. The search then moves each cue's
-        weight, the trust, C and the odds that a positive is retrained on.
+        Each cue's share of the weight starts by what its SVM gives alone. A coarse grid chooses the
+        loss and the weight of all SVMs together. The search then moves each cue's weight, the trust,
+        C and the odds that a positive is retrained on.
         """
         cues = [cue.name for cue in self.cues if not isinstance(cue, Shape)]
         if learning.svm_weight:
@@ -60,14 +64,16 @@ class Tuner:
         def weights(loss: Loss, values: np.ndarray) -> Weights:
             *alphas, trust, cost, odds = map(rounded, values)
             svm = plain.svm(Svm(loss, cost, top_share=rounded(odds / (1 + odds))))
-            appearance = dict(zip(cues, alphas, strict=True))
+            appearance = {cue: alpha for cue, alpha in zip(cues, alphas, strict=True) if alpha}
             return replace(fixed, appearance=appearance, trust=trust, svm=svm)
 
-        def start(together: float) -> np.ndarray:
-            return np.array([together / len(cues)] * len(cues) + [1.0, Svm.cost, 1.0])
+        def start(alphas: np.ndarray) -> np.ndarray:
+            return np.append(alphas, [1.0 if learning.standardised else 4.0, _COST, _ODDS])
 
         scales = _SVM_WEIGHTS if learning.standardised else _SVM_WEIGHTS / _SPREAD
-        grid = [weights(loss, start(scale)) for loss, scale in product(_LOSSES, scales)]
+        alone = [weights("hinge", start(row)) for row in scales[1] * np.eye(len(cues))]
+        shares = softmax(self.scores(alone, plain) / _SHARING)
+        grid = [weights(loss, start(x * shares)) for loss, x in product(_LOSSES, scales)]
         by_loss = self.scores(grid, plain).reshape(len(_LOSSES), len(scales))
         best = by_loss.max(axis=1).argmax()
         loss = _LOSSES[best]
@@ -75,7 +81,7 @@ class Tuner:
         def score(rows: np.ndarray) -> np.ndarray:
             return self.scores([weights(loss, row) for row in rows], plain)
 
-        first = start(float(soft_best(scales, by_loss[best])))
+        first = start(soft_best(scales, by_loss[best]) * shares)
         return weights(loss, search(score, first, self.trials // 3, self.seed))
 
     def adaptation(self, fixed: Weights, learning: Learning) -> Weights:
