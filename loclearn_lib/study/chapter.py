@@ -102,7 +102,8 @@ class Chapter:
             else:
                 self.claims.equivalence(*made, evidence=(name, text))
             if primary:
-                self.finding(f"{board.against(over, setup)} Published: {size:+g}.")
+                stated = f"{size:+g}" if size else "no difference"
+                self.finding(f"{board.against(over, setup)} Published: {stated}.")
 
     def outcomes(self, board: Scoreboard, setup: str) -> None:
         """Two tables: how often each class fails in each way, and the photos that are typical of it."""

@@ -203,7 +203,7 @@ def count_directions(rows: Iterable[Mapping[str, str]]) -> str:
     )
     if sized := [row for row in held if row.get("published")]:
         right = sum(row["verdict"] == "reproduced" for row in sized)
-        sentence += f" Of the {len(sized)} of those that come with a size, it holds too in {right}."
+        sentence += f" Of those, {len(sized)} come with a size, and that holds too in {right}."
     return sentence
 
 
