@@ -26,10 +26,22 @@ def test_its_chapters_ran_alike_and_name_their_commits(report):
     assert not any(record["parameters"].get("photos") for record in report.records.values())
 
 
-def test_a_setup_has_the_same_boxes_in_every_chapter():
-    boxes = pd.concat(map(pd.read_csv, FOLDER.glob("tables/*_boxes.csv")))
-    entry = ["setup", "class", "viewpoint", "image"]
+def test_a_setup_has_the_same_boxes_in_all_chapters_of_one_commit(report):
+    boxes = pd.concat(
+        pd.read_csv(path).assign(commit=record["commit"])
+        for name, record in report.records.items()
+        for path in FOLDER.glob(f"tables/{name}_boxes.csv")
+    )
+    entry = ["commit", "setup", "class", "viewpoint", "image"]
     assert boxes.duplicated(entry).any() and not boxes.drop_duplicates().duplicated(entry).any()
+
+
+def test_the_thesis_is_judged_on_literal_setups_and_no_clear_difference_is_inconclusive():
+    claims = pd.read_csv(FOLDER / "tables/claims.csv")
+    primary = claims[(claims["weight"] == "primary") & (claims["chapter"] != "ess")]
+    assert primary["claim"].str.contains(":literal").all()
+    unclear = claims[(claims["verdict"] == "inconclusive") & claims["margin"].isna()]
+    assert (unclear["ci_low"] <= 0).all() and (unclear["ci_high"] >= 0).all()
 
 
 def test_a_reader_can_follow_its_links_and_filter_its_claims(browser):
