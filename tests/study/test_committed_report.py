@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import browsing
+import numpy as np
 import pandas as pd
 import pytest
 import reading
@@ -13,6 +14,7 @@ from loclearn_lib.study import Results, mismatches
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "reports/voc07"
 README = (ROOT / "README.md").read_text("utf-8")
+SEALED_PHOTOS = 28, 43, 6, 36, 14
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +22,12 @@ def report():
     return Results(FOLDER)
 
 
-def test_its_chapters_ran_alike_and_name_their_commits(report):
+def test_the_chapters_of_one_commit_ran_alike_and_other_differences_are_named(report):
     assert all(re.fullmatch("[0-9a-f]{40}", x["commit"]) for x in report.records.values())
-    assert not mismatches(report.records)
+    for commit in {record["commit"] for record in report.records.values()}:
+        assert not mismatches({c: x for c, x in report.records.items() if x["commit"] == commit})
+    front = reading.page_of(FOLDER / "index.html").text_content()
+    assert all(sentence in front for sentence in mismatches(report.records))
     assert not any(record["parameters"].get("photos") for record in report.records.values())
 
 
@@ -69,15 +74,19 @@ def test_the_readmes_findings_are_the_reports(report):
     count = claims[claims["weight"] == "primary"]["verdict"].value_counts()
     full, learning = (claims.loc[f"baseline.f:literal{end}"] for end in ("", "_over_d:literal"))
     corloc, sealed = report.setups()["corloc"], report.table("deep_cues_sealed")["CorLoc"]
+    by_class = report.table("deep_cues_sealed_by_set").iloc[: len(SEALED_PHOTOS)]
     assert claims["verdict"]["ess.structured_over_binary"] == "reproduced"
     for words in (
-        f"Of the {count.sum()} main published claims, {count['reproduced']} hold and"
+        f"Of the {count.sum()} main published claims, {count['reproduced']} hold,"
+        f" {count['partly reproduced']} hold in direction but not in size, and"
         f" {count['not reproduced']} do not",
-        f"{count['inconclusive']} are too close to call, and {count['not comparable']} cannot",
+        f"{count['inconclusive']} are undecided, and {count['not comparable']} cannot",
+        *(f"{corloc[name]:.1f}%" for name in ("d:literal", "j:literal")),
         f"{full.measured:.1f}% of the photos ({full.ci_low:.1f} to {full.ci_high:.1f})",
         f"{learning.measured:+.1f} percentage points ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
         f"{1 / report.table('benchmarks')['ratio']['centroid']:.0f} times as fast",
         *(f"right in {corloc[name]:.1f}%" for name in ("centre", "best", "dino")),
+        f"{np.average(by_class['dino'], weights=SEALED_PHOTOS):.1f}% if each photo counts once",
         "score {best:.1f}%, DINOv2 {dino:.1f}%, and the fixed box {centre:.1f}%".format_map(sealed),
         "{structured:.3f} against {plain binary:.3f}".format_map(report.table("ess_best")["mean"]),
     ):
