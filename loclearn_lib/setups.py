@@ -214,9 +214,8 @@ def _with_option(model: Any, key: str, value: str) -> Any:
             pruning = replace(model.pruning, keep_far=False, stored=None, probabilities=True)
             return model.but(pruning=pruning, solver="max-product")
         case "solver" if value in METHODS:
-            if (
-                getattr(model, "pruning", None) and value != "max-product"
-            ):  # the others work on costs
+            on_costs = value != "max-product"
+            if on_costs and isinstance(model, LocLearn) and model.pruning:
                 model = model.but(pruning=replace(model.pruning, probabilities=False))
             return model.but(
                 solver=value, solver_options={"patience": 10} if value == "lbp" else {}
@@ -246,8 +245,8 @@ def _turn(option: str) -> int:
 
 def _literal(model: LocLearn, base: str) -> LocLearn:
     """One of our setups, with all undone that contradicts the thesis."""
-    raw = [Scaled(cue.cue) for cue in model.cues if isinstance(cue, Normalised)]
-    model = model.but(cues=[LearnedShape(), *raw])
+    cues = [Scaled(x.cue) if isinstance(x, Normalised) else LearnedShape() for x in model.cues]
+    model = model.but(cues=cues)
     if model.learning:
         model = model.but(learning=replace(model.learning, folds=1, standardised=False))
     if model.codes:
