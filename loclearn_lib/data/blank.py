@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from loclearn_lib.data.photos import Photo
+from loclearn_lib.runtime.cache import Arrays, cached
 
 _SIDE, _SHADING = 128, 4.0  # in pixels. Grain averages out at this size, and a speck does not.
 _LEAST_CONTRAST = 6  # of 255
@@ -11,7 +12,13 @@ _LEAST_CONTRAST = 6  # of 255
 
 def is_blank(photo: Photo) -> bool:
     """Whether it has nothing but one colour, smooth shading and fine grain."""
+    return bool(_contrast(photo)["most"] < _LEAST_CONTRAST)
+
+
+@cached
+def _contrast(photo: Photo) -> Arrays:
+    """Kept, since a review asks again each time that it learns."""
     small = cv2.resize(photo.pixels(4 * _SIDE), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     detail = small - cv2.GaussianBlur(small.astype(np.float32), (0, 0), _SHADING)
     margin = round(2 * _SHADING)  # where the blur bends a gradient
-    return bool(abs(detail[margin:-margin, margin:-margin]).max() < _LEAST_CONTRAST)
+    return {"most": abs(detail[margin:-margin, margin:-margin]).max()}
