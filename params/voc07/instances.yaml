@@ -1,3 +1,3 @@
 data: voc07
 set_photos: 60
-pin_counts: [0, 3, 10]
+pin_counts: [0, 3]
