@@ -101,7 +101,7 @@ def test_the_readmes_findings_are_the_reports(report):
         f"Of the {count.sum()} main published claims, {count['reproduced']} hold,"
         f" {count['partly reproduced']} hold in direction but not in size, and"
         f" {count['not reproduced']} do not",
-        f"{count['inconclusive']} are undecided, and {count['not comparable']} cannot",
+        f"{count['inconclusive']} is undecided, and {count['not comparable']} cannot",
         *(f"{corloc[name]:.1f}%" for name in ("d:literal", "j:literal")),
         f"{full.measured:.1f}% of the photos ({full.ci_low:.1f} to {full.ci_high:.1f})",
         f"{learning.measured:+.1f} percentage points ({learning.ci_low:+.1f} to {learning.ci_high:+.1f})",
