@@ -22,22 +22,18 @@ def report():
     return Results(FOLDER)
 
 
-def test_the_chapters_of_one_commit_ran_alike_and_other_differences_are_named(report):
-    assert all(re.fullmatch("[0-9a-f]{40}", x["commit"]) for x in report.records.values())
-    for commit in {record["commit"] for record in report.records.values()}:
-        assert not mismatches({c: x for c, x in report.records.items() if x["commit"] == commit})
-    front = reading.page_of(FOLDER / "index.html").text_content()
-    assert all(sentence in front for sentence in mismatches(report.records))
-    assert not any(record["parameters"].get("photos") for record in report.records.values())
+def test_it_is_one_run_of_one_commit_from_an_empty_cache(report):
+    records = report.records.values()
+    (commit,) = {record["commit"] for record in records}
+    assert re.fullmatch("[0-9a-f]{40}", commit)
+    assert all(record["cold_seconds"] == record["seconds"] for record in records)
+    assert not mismatches(report.records)
+    assert not any(record["parameters"].get("photos") for record in records)
 
 
-def test_a_setup_has_the_same_boxes_in_all_chapters_of_one_commit(report):
-    boxes = pd.concat(
-        pd.read_csv(path).assign(commit=record["commit"])
-        for name, record in report.records.items()
-        for path in FOLDER.glob(f"tables/{name}_boxes.csv")
-    )
-    entry = ["commit", "setup", "class", "viewpoint", "image"]
+def test_a_setup_has_the_same_boxes_in_all_chapters():
+    boxes = pd.concat(pd.read_csv(path) for path in FOLDER.glob("tables/*_boxes.csv"))
+    entry = ["setup", "class", "viewpoint", "image"]
     assert boxes.duplicated(entry).any() and not boxes.drop_duplicates().duplicated(entry).any()
 
 
